@@ -1,0 +1,15 @@
+/* Whole small files, in and out. All return 0 or a negative errno. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "common/buf.h"
+
+/* Appends up to the end of the file; -EFBIG once there are more than `limit` bytes. */
+int cy_read_fd(int fd, size_t limit, struct cy_buf *buf);
+int cy_read_file(int dir_fd, const char *path, size_t limit, struct cy_buf *buf);
+int cy_write_fd(int fd, const void *bytes, size_t length);
+/* Writes to a file that exists, as echo does to a kernel's. */
+int cy_write_file(int dir_fd, const char *path, const char *text);
+/* Like mkdir -p. */
+int cy_make_folders(const char *path, mode_t mode);

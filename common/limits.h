@@ -1,0 +1,15 @@
+/* Past these, a request is refused. */
+#pragma once
+
+enum {
+	CY_MAX_CPUS = 8192,
+	CY_MAX_NODES = 1024,
+	CY_MAX_ID = 200,
+	CY_MAX_QUEUE_NAME = 64,
+	CY_MAX_QUEUE_DEPTH = 16,
+	CY_MAX_QUEUES = 10000,
+	CY_MAX_PLACEMENTS = 100000,
+	CY_MAX_PLACEMENTS_PER_USER = 4096,
+	CY_MAX_PLACEMENT_BYTES = 64 << 10,
+	CY_MAX_CONFIG_BYTES = 16 << 20,
+};
