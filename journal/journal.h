@@ -15,7 +15,10 @@ enum cy_lifetime {
 	CY_FOREVER,   /* survives a power loss: a batch with such an entry is synced */
 };
 
-/* Keys and values are any text without NUL. The entries take effect together or not at all. */
+/*
+ * Keys and values are any text without NUL. The entries take effect together or not at all. A key
+ * has the lifetime of its last put. Zeroed is empty, and appending an empty batch does nothing.
+ */
 struct cy_batch {
 	struct cy_buf text;
 	bool durable;
@@ -31,6 +34,7 @@ void cy_batch_free(struct cy_batch *batch);
 /*
  * Creates the folder if need be and locks it: EBUSY if another daemon has it. A journal from a
  * newer release is refused. A damaged one is set aside, and what can be read of it is used.
+ * A full disk does not prevent this, provided that the folder exists.
  */
 int cy_journal_open(const char *folder, const char *boot_id, struct cy_journal **journal,
 		    struct cy_error *err);
@@ -43,7 +47,8 @@ typedef int cy_journal_visitor(const char *key, const char *value, void *context
 
 /*
  * Visits what the journal held when it was opened: the keys with this prefix, in the order in
- * which they were first put. Stops at a negative result. Works until cy_journal_forget().
+ * which they were first put since their last delete. Stops at a negative result. The visitor may
+ * append. Keys and values live until cy_journal_forget(), which gives their memory back.
  */
 int cy_journal_replay(struct cy_journal *journal, const char *prefix, cy_journal_visitor *visit,
 		      void *context, struct cy_error *err);
@@ -55,6 +60,9 @@ int cy_journal_append(struct cy_journal *journal, const struct cy_batch *batch,
 /* For what has happened regardless: if the batch cannot be written now, it precedes the next. */
 void cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch);
 
-/* Compaction is slow, and keeps the file within a constant factor of what is live. */
+/*
+ * Compaction is slow, and keeps the file within a constant factor of what is live. One that fails
+ * changes nothing, and is not wanted again until the file has grown.
+ */
 bool cy_journal_wants_compaction(const struct cy_journal *journal);
 int cy_journal_compact(struct cy_journal *journal, struct cy_error *err);
