@@ -15,9 +15,9 @@ bool cy_buf_reserve(struct cy_buf *buf, size_t more)
 	size_t capacity = MAX(needed, MAX(2 * buf->capacity, 64));
 	char *data;
 
-	if (needed <= buf->capacity)
+	if (needed > more && needed <= buf->capacity)
 		return true;
-	data = realloc(buf->data, capacity);
+	data = needed > more ? realloc(buf->data, capacity) : NULL;
 	if (!data) {
 		buf->failed = true;
 		return false;

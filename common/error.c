@@ -68,8 +68,10 @@ void cy_error_append(struct cy_error *err, const char *format, ...)
 
 void cy_error_prefix(struct cy_error *err, const char *format, ...)
 {
+	static const char cut[] = "...: ";
 	struct cy_error cause;
 	va_list args;
+	size_t room;
 
 	if (!err)
 		return;
@@ -77,5 +79,11 @@ void cy_error_prefix(struct cy_error *err, const char *format, ...)
 	va_start(args, format);
 	print_at(err, 0, format, args);
 	va_end(args);
+	/* A prefix may quote a value of any length, which must not push out the cause. */
+	room = sizeof(err->text) - 1 - MIN(strlen(cause.text), sizeof(err->text) / 2);
+	if (strlen(err->text) > room) {
+		memcpy(err->text + room - strlen(cut), cut, sizeof(cut));
+		cy_make_printable(err->text);
+	}
 	cy_error_append(err, "%s", cause.text);
 }

@@ -55,6 +55,8 @@ int cy_make_folders(const char *path, mode_t mode)
 	if (!copy)
 		return -ENOMEM;
 	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
+		if (!slash[strspn(slash, "/")])
+			break;
 		*slash = '\0';
 		if (mkdir(copy, 0755) < 0 && errno != EEXIST)
 			return -errno;

@@ -2,8 +2,23 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "common/error.h"
+
+/* The variable is inherited by programs whose stderr leads elsewhere, such as a desktop's shells.
+ */
+static bool stderr_is_journal(void)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	struct stat status;
+	char ours[48];
+
+	if (!stream || fstat(STDERR_FILENO, &status) < 0)
+		return false;
+	snprintf(ours, sizeof(ours), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	return cy_streq(stream, ours);
+}
 
 void cy_log(int priority, const char *format, ...)
 {
@@ -14,7 +29,7 @@ void cy_log(int priority, const char *format, ...)
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
 	cy_make_printable(line);
-	if (getenv("JOURNAL_STREAM"))
+	if (stderr_is_journal())
 		fprintf(stderr, "<%d>%s\n", priority, line);
 	else
 		fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);

@@ -125,6 +125,8 @@ static int read_words(struct cy_reader *reader, enum extent extent, struct cy_er
 		int r;
 
 		skip_gap(reader, extent != END_OF_LINE);
+		if (extent == END_OF_LINE && peek(reader) == ';')
+			skip_line(reader);
 		if (at_line_end(reader) ||
 		    (extent == NEXT_KEY && reader->at != attached && at_key(reader)))
 			break;
@@ -229,7 +231,7 @@ int cy_read_value(struct cy_reader *reader, const char **value, struct cy_error 
 
 static bool needs_quotes(const char *value)
 {
-	return !*value || strchr("#\"'", *value) || strpbrk(value, " \xc2\xef");
+	return !*value || strchr("#;\"'", *value) || strpbrk(value, " \xc2\xef");
 }
 
 bool cy_value_is_writable(const char *value)
