@@ -67,6 +67,7 @@ fail() {
 
 sandbox() {
 	[[ -z ${_sandbox_open-} ]] || return 0
+	set +T # bats need not trace each command of each helper, which costs seconds in the guest
 	sandbox_open test
 	_sandbox_open=1
 	local name

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that each job needs.
+
+declare -gA PACKAGES=(
+	[build]='gcc libc6-dev make autoconf automake pkg-config scdoc fuse3 libfuse3-dev libhwloc-dev
+		libnuma-dev libevent-dev libjansson-dev libexpat1-dev uthash-dev libcmocka-dev'
+	[test]='bats busybox-static hwloc-nox jq procps python3 util-linux'
+	[guest]='qemu-system-x86 busybox-static cpio xz-utils systemd dbus runc crun'
+	[lint]='clang-format clang-tidy shellcheck'
+	[latency]='memcached rt-tests stress-ng'
+	[speed]='cgroup-tools cpuset lxcfs'
+)
+
+# Whether a package is installed, or one that would have to make way for it.
+_installed() {
+	[[ $present == *" $1 "* ]] || case $1 in
+	busybox-static) [[ $present == *' busybox '* && $job != guest ]] ;;
+	hwloc-nox) [[ $present == *' hwloc '* ]] ;;
+	*) false ;;
+	esac
+}
+
+# install_packages JOB...: installs what is missing, through sudo if need be.
+install_packages() {
+	local job name present missing=() apt=(apt-get -qq -y -o DPkg::Lock::Timeout=300)
+	if ! hash dpkg-query apt-get 2>/dev/null; then
+		echo "This is not Debian or Ubuntu; going on in the hope that nothing is missing." >&2
+		return 0
+	fi
+	present=" $(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | tr '\n' ' ')"
+	for job; do
+		for name in ${PACKAGES[$job]}; do _installed "$name" || missing+=("$name"); done
+	done
+	((${#missing[@]})) || return 0
+
+	echo "Installing ${missing[*]}" >&2
+	apt=(env DEBIAN_FRONTEND=noninteractive "${apt[@]}")
+	((EUID == 0)) || apt=(sudo "${apt[@]}")
+	"${apt[@]}" update || : # one unreachable source need not stop us
+	"${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >/dev/null && return
+	echo "Could not install them. As root: apt-get install ${missing[*]}" >&2
+	return 1
+}
