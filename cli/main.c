@@ -6,7 +6,8 @@
 enum { EXIT_USAGE = 2, CARRY_ON = -1 };
 
 static const struct cy_command *const commands[] = {
-	&cy_run_command, &cy_wait_command, &cy_explain_command, &cy_map_command, &cy_apply_command,
+	&cy_run_command, &cy_wait_command,  &cy_explain_command,
+	&cy_map_command, &cy_apply_command, &cy_import_command,
 };
 
 static void print_help(const struct cy_command *command)
