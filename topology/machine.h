@@ -1,7 +1,8 @@
 /*
  * The machine as an immutable model. Any thread may read one; only the thread that owns the
  * model counts references. CPUs and NUMA nodes go by the kernel's numbers; cores, caches and
- * packages by their position here, in the order of their first CPUs.
+ * packages by their position here, in the order of their first CPUs. A core lies in one node,
+ * cache, package and kind; those may overlap each other in any way.
  */
 #pragma once
 
@@ -46,7 +47,7 @@ struct cy_machine {
 int cy_machine_discover(struct cy_machine **machine, struct cy_error *err);
 /* From an hwloc XML file or a synthetic description. */
 int cy_machine_load(const char *description, struct cy_machine **machine, struct cy_error *err);
-/* A copy with only these CPUs, and with only these nodes' memory. */
+/* A copy with only these CPUs, and with only these nodes' memory. NULL keeps all. */
 int cy_machine_restrict(const struct cy_machine *machine, const cy_set *cpus, const cy_set *mems,
 			struct cy_machine **restricted, struct cy_error *err);
 struct cy_machine *cy_machine_ref(struct cy_machine *machine);
@@ -61,7 +62,7 @@ const char *cy_machine_kind_name(const struct cy_machine *machine, unsigned int 
 /*
  * Sets `nodes` (from cy_set_new) to the numbers of the NUMA nodes nearest a device: eth0, nvme0n1
  * or a PCI address. The description is that of cy_machine_load(), or NULL for the live machine.
- * ENOENT if there is no such device.
+ * A device that lies nowhere in particular is near them all. ENOENT if there is no such device.
  */
 int cy_device_nodes(const char *description, const char *device, cy_set *nodes,
 		    struct cy_error *err);
