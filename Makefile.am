@@ -15,7 +15,7 @@ EXTRA_DIST =
 CLEANFILES =
 
 # What a program links to use a layer, and with it all the layers below.
-POLICY_LIBS = libpartitioner.a libtopology.a libcommon.a $(HWLOC_LIBS) $(NUMA_LIBS)
+POLICY_LIBS = libpartitioner.a libcores.a libtopology.a libcommon.a $(HWLOC_LIBS) $(NUMA_LIBS)
 ENFORCE_LIBS = libenforce.a libjournal.a $(POLICY_LIBS)
 
 include common/Makemodule.am

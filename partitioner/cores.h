@@ -28,7 +28,7 @@ struct cy_core_query {
 /* How far a choice is spread. Less is better, field by field. */
 struct cy_spread {
 	unsigned int nodes, packages;
-	uint64_t distance; /* summed over all pairs of its nodes */
+	uint64_t distance; /* summed over all pairs of its nodes, both ways */
 	unsigned int llcs, cores;
 };
 
@@ -47,9 +47,23 @@ bool cy_choose_cores(struct cy_chooser *chooser, const struct cy_core_query *que
 
 /*
  * A quicker answer to less: the fewest nodes that would do, and the fewest CPUs that a choice
- * could hold. Returns false if nothing fits.
+ * could hold. With cores of unequal size the choice may hold more. Returns false if nothing fits.
  */
 bool cy_measure_cores(struct cy_chooser *chooser, const struct cy_core_query *query,
 		      unsigned int *nodes, unsigned int *cpus);
 
 int cy_spread_compare(const struct cy_spread *a, const struct cy_spread *b);
+
+/* The free CPUs of a node or a last-level cache, before and after a choice takes from them. */
+struct cy_hole {
+	bool is_node;
+	unsigned int position; /* in the machine's nodes or llcs */
+	unsigned int before, after;
+};
+
+/* The last tie-break: of equally tight choices, the one whose holes lose least in sum is made. */
+typedef int64_t cy_fit(const struct cy_machine *machine, const struct cy_hole *hole);
+
+cy_fit cy_fit_with_foresight;
+/* Puts another in place of the above, for comparing them. */
+void cy_chooser_set_fit(struct cy_chooser *chooser, cy_fit *fit);
