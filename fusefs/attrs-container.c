@@ -1,0 +1,149 @@
+/* The files of containers/ID/, and placements/ID. */
+#include "fusefs/attr.h"
+
+static struct cy_enforcer *enforcer_of(const struct cy_view *view)
+{
+	return cy_engine_enforcer(view->fs->engine);
+}
+
+static void show_state(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_buf_puts(buf, cy_state_names[view->container->record->state]);
+}
+
+static void show_reason(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_container_show_reason(view->fs->model, view->container, buf);
+}
+
+const char *cy_container_queue(const struct cy_container *container)
+{
+	return container->record->queue->path;
+}
+
+static void show_queue(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_buf_puts(buf, cy_container_queue(view->container));
+}
+
+static void show_mode(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_buf_puts(buf, cy_mode_names[view->container->record->spec->mode]);
+}
+
+static void show_cgroup(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_enforcer_show_cgroup(enforcer_of(view), view->container, buf);
+}
+
+static void show_owner(const struct cy_view *view, struct cy_buf *buf)
+{
+	const char *owner = view->container->record->spec->owner;
+
+	cy_buf_puts(buf, owner ? owner : "root");
+}
+
+static void show_preemptible(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_buf_puts(buf, view->container->record->preemptible ? "yes" : "no");
+}
+
+void cy_container_show_cpus(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_layout_cpus(&view->fs->model->layout, view->container->record, view->fs->cpus);
+	cy_buf_set(buf, view->fs->cpus);
+}
+
+static void show_mems(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_layout_mems(&view->fs->model->layout, view->container->record, view->fs->nodes);
+	cy_buf_set(buf, view->fs->nodes);
+}
+
+static void show_numa(const struct cy_view *view, struct cy_buf *buf)
+{
+	struct cy_fs *fs = view->fs;
+
+	cy_layout_cpus(&fs->model->layout, view->container->record, fs->cpus);
+	cy_layout_nodes(&fs->model->layout, fs->cpus, fs->nodes);
+	cy_buf_set(buf, fs->nodes);
+}
+
+static void show_isolation(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_enforcer_show_isolation(enforcer_of(view), view->container, buf);
+}
+
+static void show_procs(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_enforcer_show_procs(enforcer_of(view), view->container, &view->caller, buf);
+}
+
+static int64_t allocated(const struct cy_view *view)
+{
+	return cy_record_allocated(view->container->record, view->attr->resource);
+}
+
+static int64_t utilization(const struct cy_view *view)
+{
+	return view->container->usage.now[view->attr->resource];
+}
+
+static int64_t cpu_time(const struct cy_view *view)
+{
+	return view->container->usage.cpu;
+}
+
+static int64_t cpu_wait(const struct cy_view *view)
+{
+	return view->container->usage.cpu_wait;
+}
+
+static int64_t throttled(const struct cy_view *view)
+{
+	return view->container->usage.throttled;
+}
+
+static int64_t local_memory(const struct cy_view *view)
+{
+	return cy_enforcer_local_memory(enforcer_of(view), view->container);
+}
+
+const struct cy_attr cy_container_attrs[] = {
+	{ "queue", "The queue that pays", .show = show_queue, .flags = CY_LABEL },
+	{ "mode", "Its mode", .show = show_mode, .flags = CY_LABEL },
+	{ "state", "Pending, running, preempting or preempted", .show = show_state,
+	  .flags = CY_LABEL, .watch = CY_WATCH_RECORD },
+	{ "reason", "Why it is not running", .show = show_reason },
+	{ "isolation", "Shielded, pinned or shared", .show = show_isolation, .flags = CY_LABEL },
+	{ "cgroup", "The cgroup that holds its processes", .show = show_cgroup },
+	{ "owner", "Its submitter", .show = show_owner },
+	{ "preemptible", "Whether it may be preempted", .show = show_preemptible },
+	{ "cpus", "Where it may run now", .show = cy_container_show_cpus, .watch = CY_WATCH_TEXT },
+	{ "mems", "Where it may allocate memory now", .show = show_mems },
+	{ "numa", "The NUMA nodes of its CPUs", .show = show_numa },
+	{ "procs", "Its process ids", CY_FORM_LINES, .show = show_procs, .flags = CY_NO_SNAPSHOT,
+	  .input = CY_INPUT_PROCS },
+	CY_AMOUNT_ROWS("allocated", allocated, 0, 0, "What the container is charged"),
+	CY_AMOUNT_ROWS("utilization", utilization, 0, 0, "What the container uses"),
+	{ "cpu.seconds", "CPU time used", CY_FORM_SECONDS, cpu_time, .flags = CY_METRIC_ONLY },
+	{ "cpu_wait.seconds", "Time spent waiting for a CPU", CY_FORM_SECONDS, cpu_wait },
+	{ "throttled.seconds", "Time held back by its limit", CY_FORM_SECONDS, throttled,
+	  .flags = CY_METRIC_ONLY },
+	{ "local_memory", "The share of its memory that is on its CPUs' NUMA nodes", CY_FORM_RATIO,
+	  local_memory },
+	{ 0 },
+};
+
+/* A file that is still being created has no container yet. */
+static void show_placement(const struct cy_view *view, struct cy_buf *buf)
+{
+	if (view->container)
+		cy_spec_show(view->container->record->spec, ~UINT32_C(0), '\n', buf);
+}
+
+const struct cy_attr cy_placement_attr = {
+	.form = CY_FORM_LINES,
+	.show = show_placement,
+	.input = CY_INPUT_PLACEMENT,
+};

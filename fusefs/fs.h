@@ -1,0 +1,31 @@
+/* The state of one mount, for the files of this folder. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+
+#include "fusefs/fusefs.h"
+
+struct cy_fs {
+	struct cy_engine *engine;
+	struct cy_model *model;
+	struct fuse_session *session;
+	struct fuse_buf buffer;
+	uid_t uid;
+	gid_t gid;
+	struct timespec mounted_at, changed_at;
+	cy_set *cpus, *nodes; /* working space for one value */
+
+	struct cy_user *users;
+	struct cy_private *privates;
+	struct cy_tree handles;
+	struct cy_handle *watchers; /* polled, and to be looked at after every change */
+	uint64_t last_number;	    /* of handles and private files */
+	struct cy_text *recent[4];  /* costly texts, for the open that follows a stat */
+};
+
+static inline struct cy_caller cy_caller_of(fuse_req_t req)
+{
+	const struct fuse_ctx *context = fuse_req_ctx(req);
+
+	return (struct cy_caller){ context->uid, context->gid, context->pid };
+}

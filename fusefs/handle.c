@@ -1,0 +1,340 @@
+#include "fusefs/handle.h"
+
+#include <poll.h>
+#include <utlist.h>
+
+#include "fusefs/tree.h"
+#include "fusefs/user.h"
+#include "fusefs/writer.h"
+
+enum {
+	SMALL_TEXT = 1024, /* bounded by the number of open files alone */
+	MAX_PIECES = 64,   /* of `events` before an end of file, so that a slow cat ends too */
+};
+
+static struct cy_handle *handle_at(const struct cy_link *link)
+{
+	return link ? cy_container_of(link, struct cy_handle, by_file) : NULL;
+}
+
+/* By file, then by process, then newest first. */
+static int compare_handles(const struct cy_link *first, const struct cy_link *second)
+{
+	const struct cy_handle *a = handle_at(first), *b = handle_at(second);
+
+	if (a->ino != b->ino)
+		return CY_COMPARE(a->ino, b->ino);
+	if (a->opener.pid != b->opener.pid)
+		return CY_COMPARE(a->opener.pid, b->opener.pid);
+	return CY_COMPARE(b->number, a->number);
+}
+
+static struct cy_handle *first_from(struct cy_fs *fs, fuse_ino_t ino, pid_t pid)
+{
+	const struct cy_handle probe = { .ino = ino, .opener.pid = pid, .number = UINT64_MAX };
+
+	return handle_at(cy_tree_after(&fs->handles, &probe.by_file, compare_handles));
+}
+
+static off_t text_end(const struct cy_handle *handle)
+{
+	return MAX(handle->origin, 0) + (off_t)handle->text->buf.length;
+}
+
+void cy_handle_account(struct cy_handle *handle)
+{
+	size_t cost = (handle->text ? handle->text->buf.length : 0) +
+		      (handle->writer ? cy_writer_size(handle->writer) : 0);
+
+	handle->user->held += cost - handle->charged;
+	handle->charged = cost;
+}
+
+static void set_text(struct cy_handle *handle, struct cy_text *text, off_t origin)
+{
+	cy_text_release(handle->fs, handle->text);
+	handle->text = text;
+	handle->origin = origin;
+	handle->position = MAX(origin, 0);
+	handle->spent = false;
+	cy_handle_account(handle);
+}
+
+/* A user who holds too much must still be able to learn why they are refused. */
+static bool is_affordable(const struct cy_handle *handle, const struct cy_text *text)
+{
+	return text->buf.length <= MAX(handle->charged, SMALL_TEXT) ||
+	       cy_user_check(handle->user, NULL) == 0;
+}
+
+static int take_text(struct cy_handle *handle, const struct cy_view *view, off_t origin,
+		     struct cy_error *err)
+{
+	CY_AUTO_TEXT struct cy_text *text = cy_text_of(view);
+
+	if (!text)
+		return cy_fail_oom(err);
+	if (!is_affordable(handle, text))
+		return cy_user_check(handle->user, err);
+	set_text(handle, CY_TAKE(text), origin);
+	if (handle->attr->watch == CY_WATCH_EVENTS)
+		handle->at_event = cy_engine_events(handle->fs->engine).start;
+	return 0;
+}
+
+int cy_handle_new(const struct cy_view *view, int flags, struct cy_handle **handle,
+		  struct cy_error *err)
+{
+	struct cy_fs *fs = view->fs;
+	struct cy_user *user = cy_user_get(fs, view->caller.uid);
+	struct cy_handle *made;
+	int r = 0;
+
+	if (!user)
+		return cy_fail_oom(err);
+	if (!user->admin && user->n_handles >= CY_MAX_OPEN_FILES)
+		return cy_fail(err, EFBIG, "user %u has %d files open, the most that one user may",
+			       user->uid, CY_MAX_OPEN_FILES);
+	made = malloc(sizeof(*made));
+	if (!made)
+		return cy_fail_oom(err);
+	*made = (struct cy_handle){ fs,
+				    user,
+				    view->caller,
+				    view->ino,
+				    ++fs->last_number,
+				    view->attr,
+				    cy_private_ref(view->private) };
+	user->n_handles++;
+	cy_tree_add(&fs->handles, &made->by_file, compare_handles);
+	if ((flags & O_ACCMODE) != O_RDONLY)
+		r = cy_writer_new(view, flags, &made->writer, err);
+	else if (view->attr != &cy_scratch_attr)
+		r = take_text(made, view, 0, err);
+	if (r < 0) {
+		cy_handle_free(made);
+		return r;
+	}
+	cy_handle_account(made);
+	*handle = made;
+	return 0;
+}
+
+static void set_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
+{
+	bool listed = handle->attr->watch != CY_WATCH_RECORD;
+
+	if (handle->poll) {
+		fuse_pollhandle_destroy(handle->poll);
+		if (listed)
+			DL_DELETE(handle->fs->watchers, handle);
+	}
+	handle->poll = poll;
+	if (poll && listed)
+		DL_APPEND(handle->fs->watchers, handle);
+}
+
+void cy_handle_free(struct cy_handle *handle)
+{
+	struct cy_fs *fs = handle->fs;
+
+	if (handle->creator)
+		cy_private_unlink(fs, handle->private);
+	cy_private_unref(fs, handle->private);
+	cy_writer_free(handle->writer);
+	set_poll(handle, NULL);
+	cy_text_release(fs, handle->text);
+	cy_tree_remove(&fs->handles, &handle->by_file);
+	handle->user->held -= handle->charged;
+	handle->user->n_handles--;
+	free(handle);
+}
+
+void cy_handles_free(struct cy_fs *fs)
+{
+	while (fs->handles.root)
+		cy_handle_free(handle_at(fs->handles.root));
+}
+
+/* A write has moved the file's position by an amount that means nothing to the reader. */
+void cy_handle_answer(struct cy_handle *handle, struct cy_text *answer)
+{
+	set_text(handle, answer, -1);
+	handle->answer = answer;
+}
+
+/*
+ * Takes the piece of `events` that begins at this offset, if there is one. Pieces end with a line,
+ * so a reader that falls behind what is kept loses whole lines.
+ */
+static int follow_events(struct cy_handle *handle, off_t offset)
+{
+	struct cy_event_window events = cy_engine_events(handle->fs->engine);
+	int64_t wanted = (int64_t)handle->at_event + MIN(offset - handle->origin, INT64_MAX / 2);
+	uint64_t from = MAX(wanted, (int64_t)events.start);
+	CY_AUTO_TEXT struct cy_text *piece = NULL;
+	struct cy_buf buf = { 0 };
+
+	if (from >= events.end || ++handle->pieces > MAX_PIECES) {
+		handle->pieces = 0;
+		return 0;
+	}
+	cy_buf_add(&buf, events.text + (from - events.start), events.end - from);
+	piece = cy_text_take(&buf);
+	if (!piece)
+		return -ENOMEM;
+	if (!is_affordable(handle, piece))
+		return -EFBIG;
+	set_text(handle, CY_TAKE(piece), offset);
+	handle->at_event = from;
+	return 0;
+}
+
+static int prepare_read(struct cy_handle *handle, off_t offset)
+{
+	struct cy_view view;
+	int r;
+
+	if (handle->attr->watch == CY_WATCH_EVENTS)
+		return offset >= handle->origin && offset < text_end(handle)
+			       ? 0
+			       : follow_events(handle, offset);
+	if (!handle->text || (offset == 0 && handle->spent && !handle->answer)) {
+		r = cy_view_of(handle->fs, &handle->opener, handle->ino, &view);
+		if (r == 0)
+			r = take_text(handle, &view, handle->origin, NULL);
+		if (r < 0)
+			return r;
+	}
+	if (handle->origin < 0)
+		handle->origin = offset;
+	else if (offset < handle->origin)
+		handle->origin = 0;
+	return 0;
+}
+
+static size_t reply_part(fuse_req_t req, const struct cy_buf *buf, size_t size, off_t from)
+{
+	size = from >= 0 && from < (off_t)buf->length ? MIN(size, buf->length - from) : 0;
+	fuse_reply_buf(req, size ? buf->data + from : NULL, size);
+	return size;
+}
+
+void cy_handle_read(struct cy_handle *handle, fuse_req_t req, size_t size, off_t offset)
+{
+	int r;
+
+	if (handle->attr == &cy_scratch_attr) {
+		reply_part(req, &handle->private->content, size, offset);
+		return;
+	}
+	r = prepare_read(handle, offset);
+	if (r < 0) {
+		fuse_reply_err(req, -r);
+		return;
+	}
+	size = reply_part(req, &handle->text->buf, size, offset - handle->origin);
+	handle->position = offset + (off_t)size;
+	handle->spent = true;
+}
+
+/* To one descriptor `events` only ever grows, or tail -f would start over. */
+static off_t events_size(const struct cy_handle *handle)
+{
+	struct cy_event_window events = cy_engine_events(handle->fs->engine);
+
+	return text_end(handle) +
+	       (off_t)(events.end - MAX(handle->at_event + handle->text->buf.length, events.start));
+}
+
+/* fstat(2) does not say which descriptor it means, so the caller's newest stands in. */
+off_t cy_view_size(const struct cy_view *view)
+{
+	CY_AUTO_TEXT struct cy_text *text = NULL;
+	const struct cy_handle *open;
+
+	if (!view->attr)
+		return 0;
+	if (view->attr == &cy_scratch_attr)
+		return (off_t)view->private->content.length;
+	open = first_from(view->fs, view->ino, view->caller.pid);
+	if (open && open->ino == view->ino && open->opener.pid == view->caller.pid &&
+	    open->opener.uid == view->caller.uid && open->text) {
+		if (view->attr->watch == CY_WATCH_EVENTS)
+			return events_size(open);
+		if (!open->spent || open->position < text_end(open))
+			return (off_t)open->text->buf.length;
+	}
+	text = cy_text_of(view);
+	return text ? (off_t)text->buf.length : -ENOMEM;
+}
+
+off_t cy_handle_seek_end(struct cy_handle *handle, const struct cy_view *view)
+{
+	if (!handle->text)
+		return cy_view_size(view);
+	handle->position =
+		handle->attr->watch == CY_WATCH_EVENTS ? events_size(handle) : text_end(handle);
+	return handle->position;
+}
+
+/* The events that say the file has changed since its text was taken. */
+static unsigned int news(const struct cy_handle *handle)
+{
+	const unsigned int changed = POLLIN | POLLRDNORM | POLLPRI;
+	CY_AUTO_TEXT struct cy_text *now = NULL;
+	struct cy_view view;
+
+	if (handle->attr->watch == CY_WATCH_EVENTS)
+		return events_size(handle) > MAX(handle->position, text_end(handle)) ? changed : 0;
+	if (cy_view_of(handle->fs, &handle->opener, handle->ino, &view) < 0)
+		return changed | POLLHUP;
+	now = cy_text_of(&view);
+	return now && cy_streq(cy_buf_text(&now->buf), cy_buf_text(&handle->text->buf)) ? 0
+											: changed;
+}
+
+unsigned int cy_handle_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
+{
+	unsigned int ready;
+
+	if (handle->attr->watch == CY_WATCH_NONE) {
+		if (poll)
+			fuse_pollhandle_destroy(poll);
+		return POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
+	}
+	if (poll)
+		set_poll(handle, poll);
+	ready = news(handle);
+	handle->spent |= ready != 0;
+	handle->pieces = 0;
+	return handle->position < text_end(handle) ? ready | POLLIN | POLLRDNORM : ready;
+}
+
+/* The kernel then polls again, and asks to be woken again if there was nothing. */
+static void wake(struct cy_handle *handle)
+{
+	if (handle->poll)
+		fuse_lowlevel_notify_poll(handle->poll);
+	set_poll(handle, NULL);
+}
+
+void cy_handles_wake_container(struct cy_fs *fs, const struct cy_container *container)
+{
+	fuse_ino_t first = cy_ino(CY_AT_CONTAINER, container->serial, 0);
+	fuse_ino_t end = cy_ino(CY_AT_CONTAINER + 1, container->serial, 0);
+
+	for (struct cy_handle *handle = first_from(fs, first, 0); handle && handle->ino < end;
+	     handle = handle_at(cy_tree_next(&handle->by_file)))
+		if (handle->attr->watch == CY_WATCH_RECORD)
+			wake(handle);
+}
+
+void cy_handles_wake_watchers(struct cy_fs *fs)
+{
+	struct cy_handle *handle, *next;
+
+	DL_FOREACH_SAFE(fs->watchers, handle, next)
+		if (news(handle))
+			wake(handle);
+}

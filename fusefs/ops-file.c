@@ -1,0 +1,210 @@
+#include "fusefs/ops.h"
+#include "fusefs/tree.h"
+#include "fusefs/user.h"
+#include "fusefs/writer.h"
+
+static struct cy_handle *handle_of(const struct fuse_file_info *info)
+{
+	return (struct cy_handle *)(uintptr_t)info->fh; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+bool cy_op_view(fuse_req_t req, fuse_ino_t ino, struct cy_view *view)
+{
+	struct cy_caller caller = cy_caller_of(req);
+	int r = cy_view_of(fuse_req_userdata(req), &caller, ino, view);
+
+	if (r < 0)
+		fuse_reply_err(req, -r);
+	return r == 0;
+}
+
+void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
+		  struct cy_error *err)
+{
+	CY_AUTO_BUF struct cy_buf path = { 0 };
+
+	cy_view_path(view, name, &path);
+	cy_engine_refuse(view->fs->engine, view->caller.uid, cy_buf_text(&path), err);
+	fuse_reply_err(req, err->code);
+}
+
+static int fill_stat(const struct cy_view *view, off_t size, struct stat *st)
+{
+	if (size < 0)
+		return (int)size;
+	*st = (struct stat){
+		.st_ino = view->ino,
+		.st_mode = cy_view_mode(view),
+		.st_nlink = 1,
+		.st_uid = cy_view_owner(view),
+		.st_gid = view->fs->gid,
+		.st_size = size,
+		.st_blocks = howmany(size, 512), /* with fewer, cp and tar would look for holes */
+		.st_atim = view->fs->changed_at,
+		.st_mtim = view->fs->changed_at,
+		.st_ctim = view->fs->mounted_at,
+	};
+	return 0;
+}
+
+int cy_op_stat(const struct cy_view *view, struct stat *st)
+{
+	return fill_stat(view, cy_view_size(view), st);
+}
+
+static void reply_attr(fuse_req_t req, const struct cy_view *view, off_t size)
+{
+	struct stat st;
+	int r = fill_stat(view, size, &st);
+
+	if (r < 0)
+		fuse_reply_err(req, -r);
+	else
+		fuse_reply_attr(req, &st, 0);
+}
+
+/* With direct I/O, only a seek from the end names its descriptor. */
+void cy_op_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
+{
+	struct cy_view view;
+
+	if (cy_op_view(req, ino, &view))
+		reply_attr(req, &view,
+			   info && view.attr ? cy_handle_seek_end(handle_of(info), &view)
+					     : cy_view_size(&view));
+}
+
+static bool owns(const struct cy_view *view)
+{
+	return cy_engine_is_admin(view->fs->engine, view->caller.uid) ||
+	       cy_view_owner(view) == view->caller.uid;
+}
+
+static bool may_write(const struct cy_view *view)
+{
+	return cy_view_mode(view) & (owns(view) ? S_IWUSR : S_IWOTH);
+}
+
+/* Nothing changes but the size of a scratch file. */
+void cy_op_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int fields,
+		   struct fuse_file_info *info)
+{
+	bool resizes = fields & FUSE_SET_ATTR_SIZE;
+	struct cy_error err;
+	struct cy_view view;
+
+	if (!cy_op_view(req, ino, &view))
+		return;
+	if (resizes ? !info && !may_write(&view) : !owns(&view))
+		fuse_reply_err(req, resizes ? EACCES : EPERM);
+	else if (resizes && view.attr == &cy_scratch_attr &&
+		 cy_scratch_resize(view.private, wanted->st_size, &err) < 0)
+		cy_op_refuse(req, &view, NULL, &err);
+	else
+		reply_attr(req, &view, cy_view_size(&view));
+}
+
+void cy_op_access(fuse_req_t req, fuse_ino_t ino, int mask)
+{
+	struct cy_view view;
+
+	if (cy_op_view(req, ino, &view))
+		fuse_reply_err(req, (mask & W_OK && !may_write(&view)) || (mask & X_OK && view.attr)
+					    ? EACCES
+					    : 0);
+}
+
+/* Who may write is for the engine to say, when there is something to decide. */
+int cy_op_open_view(const struct cy_view *view, struct fuse_file_info *info,
+		    struct cy_handle **handle, struct cy_error *err)
+{
+	int r;
+
+	if (view->private && view->private->user->uid != view->caller.uid)
+		return cy_fail(err, EACCES, "this file is private to another user");
+	if (view->attr == &cy_scratch_attr && info->flags & O_TRUNC) {
+		r = cy_scratch_resize(view->private, 0, err);
+		if (r < 0)
+			return r;
+	}
+	r = cy_handle_new(view, info->flags, handle, err);
+	if (r < 0)
+		return r;
+	info->fh = (uintptr_t)*handle;
+	info->direct_io = true;
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 11)
+	info->noflush = !(*handle)->writer || view->attr == &cy_scratch_attr;
+#endif
+	return 0;
+}
+
+/*
+ * sendfile(2) and splice(2) stop at the size that the kernel last heard of, and with the name
+ * cached it has not asked. Storing nothing at the text's end raises that size, and takes no page.
+ */
+static void announce_size(const struct cy_handle *handle)
+{
+	struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
+
+	if (handle->text && handle->text->buf.length)
+		fuse_lowlevel_notify_store(handle->fs->session, handle->ino,
+					   (off_t)handle->text->buf.length, &nothing,
+					   FUSE_BUF_NO_SPLICE);
+}
+
+void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
+{
+	struct cy_handle *handle;
+	struct cy_error err;
+	struct cy_view view;
+
+	if (!cy_op_view(req, ino, &view))
+		return;
+	if (cy_op_open_view(&view, info, &handle, &err) < 0) {
+		cy_op_refuse(req, &view, NULL, &err);
+		return;
+	}
+	announce_size(handle);
+	if (fuse_reply_open(req, info) < 0)
+		cy_handle_free(handle);
+}
+
+void cy_op_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
+		struct fuse_file_info *info)
+{
+	struct cy_handle *handle = handle_of(info);
+
+	(handle->writer ? cy_writer_read : cy_handle_read)(handle, req, size, offset);
+}
+
+void cy_op_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t length, off_t offset,
+		 struct fuse_file_info *info)
+{
+	cy_writer_write(handle_of(info), req, bytes, length, offset, info->lock_owner);
+}
+
+void cy_op_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
+{
+	if (handle_of(info)->writer)
+		cy_writer_flush(handle_of(info), req, info->lock_owner);
+	else
+		fuse_reply_err(req, 0);
+}
+
+void cy_op_fsync(fuse_req_t req, fuse_ino_t ino, int data_only, struct fuse_file_info *info)
+{
+	info->lock_owner = 0;
+	cy_op_flush(req, ino, info);
+}
+
+void cy_op_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
+{
+	cy_handle_free(handle_of(info));
+	fuse_reply_err(req, 0);
+}
+
+void cy_op_poll(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info,
+		struct fuse_pollhandle *poll)
+{
+	fuse_reply_poll(req, cy_handle_poll(handle_of(info), poll));
+}
