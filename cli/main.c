@@ -6,8 +6,9 @@
 enum { EXIT_USAGE = 2, CARRY_ON = -1 };
 
 static const struct cy_command *const commands[] = {
-	&cy_run_command, &cy_wait_command,  &cy_explain_command,
-	&cy_map_command, &cy_apply_command, &cy_import_command,
+	&cy_run_command,    &cy_wait_command,  &cy_explain_command,
+	&cy_map_command,    &cy_apply_command, &cy_import_command,
+	&cy_doctor_command, &cy_hook_command,  &cy_runtime_command,
 };
 
 static void print_help(const struct cy_command *command)
@@ -147,8 +148,16 @@ int main(int argc, char **argv)
 {
 	const char *mount = getenv("CPUYARD_MOUNT");
 	struct cy_call call = { .mount = mount && *mount ? mount : CY_DEFAULT_MOUNT };
-	int status = read_options(NULL, argc, argv, &call);
+	char *runtime = argc ? basename(argv[0]) : NULL;
+	int status;
 
+	/* containerd takes a runtime's path, and no arguments to go with it. */
+	if (cy_streq(runtime, "cpuyard-runc") || cy_streq(runtime, "cpuyard-crun")) {
+		argv[0] = runtime + strlen("cpuyard-");
+		call.operands = argv;
+		return execute(&cy_runtime_command, &call);
+	}
+	status = read_options(NULL, argc, argv, &call);
 	if (status != CARRY_ON)
 		return status;
 	if (!*call.operands)

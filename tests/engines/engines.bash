@@ -1,0 +1,160 @@
+# shellcheck shell=bash
+# One way to drive each engine. `engine VERB ...` calls ${ENGINE}_VERB:
+#   open, close                  once for the file, with $WORK as its folder
+#   start NAME PAIR COMMAND...   detached, with a limit of 4 CPUs; PAIR is KEY=VALUE or ''
+#   exec NAME COMMAND...    update NAME CPUS    stop NAME    kill NAME    remove NAME
+
+WORK=$BATS_FILE_TMPDIR
+
+engine() {
+	local family=${ENGINE/crun/runc}
+	"${family}_$1" "${@:2}" 3>&- 4>&-
+}
+
+under_systemd() { [[ -d /run/systemd/system ]]; }
+
+# serve COMMAND...: an engine's own daemon, until stop_serving.
+serve() {
+	"$@" >>"$WORK/engine.log" 2>&1 </dev/null &
+	echo $! >"$WORK/engine.pid"
+}
+
+stop_serving() {
+	local pid
+	read -r pid <"$WORK/engine.pid"
+	kill "$pid"
+	tail -s 0.2 --pid="$pid" -f /dev/null
+}
+
+await() {
+	local deadline=$((SECONDS + 300))
+	until "$@" &>/dev/null; do
+		((SECONDS < deadline)) || { tail -n 30 "$WORK/engine.log" && return 1; }
+		sleep 1
+	done
+}
+
+## runc and crun, behind `cpuyard runtime`
+
+runtime() { cpuyard runtime "$ENGINE" "$@"; }
+
+runc_open() { :; }
+runc_close() { :; }
+
+runc_start() {
+	local name=$1 annotations='' args status=0
+	[[ -z $2 ]] || annotations="\"cpuyard.${2%%=*}\": \"${2#*=}\""
+	printf -v args '"%s",' "${@:3}"
+	mkdir "$T/$name"
+	cat >"$T/$name/config.json" <<-END
+		{"ociVersion": "1.0.2", "root": {"path": "$WORK/rootfs"}, "annotations": {$annotations},
+		 "process": {"args": [${args%,}], "cwd": "/", "env": ["PATH=/bin"],
+		  "user": {"uid": 0, "gid": 0},
+		  "rlimits": [{"type": "RLIMIT_CORE", "soft": 0, "hard": 18446744073709551615}]},
+		 "mounts": [{"destination": "/proc", "type": "proc", "source": "proc"},
+		  {"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
+		  {"destination": "/dev/shm", "type": "tmpfs", "source": "shm"}],
+		 "linux": {"namespaces": [{"type": "pid"}, {"type": "mount"}],
+		  "cgroupsPath": "/containers/$name",
+		  "resources": {"cpu": {"quota": 400000, "period": 100000}}}}
+	END
+	# The container inherits the output, and must not hold the test's pipe open.
+	runtime run --detach --bundle "$T/$name" "$name" &>"$T/$name/output" </dev/null || status=$?
+	cat "$T/$name/output"
+	return "$status"
+}
+
+runc_exec() { runtime exec "$@"; }
+runc_update() { runtime update --cpuset-cpus "$2" "$1"; }
+runc_stop() { runtime kill "$1" TERM; }
+runc_kill() { runtime kill "$1" KILL; }
+runc_remove() { runtime delete --force "$1"; }
+
+## Podman, with the hooks.d file and its default runtime, crun
+
+podman_open() {
+	mkdir -p /usr/share/containers/oci/hooks.d
+	sed "s|@bindir@|$(dirname "$(command -v cpuyard)")|" \
+		"$BATS_TEST_DIRNAME/../../packaging/hooks.d/cpuyard.json.in" \
+		>/usr/share/containers/oci/hooks.d/cpuyard.json
+	printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' \
+		"$WORK/storage" "$WORK/run" >/etc/containers/storage.conf
+	printf '[containers]\nlog_driver = "k8s-file"\n[engine]\nevents_logger = "none"\n' \
+		>/etc/containers/containers.conf
+	under_systemd || echo 'cgroup_manager = "cgroupfs"' >>/etc/containers/containers.conf
+	podman load -qi "$WORK/image.tar"
+}
+
+podman_close() { umount -q "$WORK/storage/overlay" || :; }
+
+podman_start() {
+	podman run -d --name "$1" --network none --cpus 4 ${2:+--annotation "cpuyard.$2"} "$IMAGE" "${@:3}"
+}
+
+podman_exec() { podman exec "$@"; }
+podman_update() { podman update --cpuset-cpus "$2" "$1"; }
+podman_stop() { podman stop "$1"; }
+podman_kill() { podman kill "$1"; }
+podman_remove() { podman rm -ft 0 "$1"; }
+
+## containerd, through the name cpuyard-runc
+
+containerd_open() {
+	ln -s "$(command -v cpuyard)" "$WORK/cpuyard-runc"
+	printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >"$WORK/config.toml"
+	serve containerd --config "$WORK/config.toml" --root "$WORK/root"
+	await ctr version
+	ctr image import "$WORK/image.tar"
+}
+
+containerd_close() { stop_serving; }
+
+containerd_start() {
+	ctr run -d --null-io --runc-binary "$WORK/cpuyard-runc" --cpus 4 \
+		${2:+--annotation "cpuyard.$2"} "$IMAGE" "$1" "${@:3}"
+}
+
+containerd_exec() { ctr task exec --exec-id "exec$RANDOM" "$@"; }
+# ctr has no command for it; this is what containerd runs when kubelet asks.
+containerd_update() {
+	"$WORK/cpuyard-runc" --root /run/containerd/runc/default update --cpuset-cpus "$2" "$1"
+}
+containerd_stop() { ctr task kill "$1"; }
+containerd_kill() { ctr task kill -s KILL "$1"; }
+containerd_remove() {
+	ctr task rm -f "$1" || :
+	ctr container rm "$1"
+}
+
+## Docker, which before version 24 passes no annotations, with a runtime for each placement
+
+docker() { /usr/bin/docker "$@"; }
+
+docker_open() {
+	local pair runtimes=''
+	for pair in mode=exclusive queue=nowhere; do
+		runtimes+=", \"cpuyard-${pair#*=}\": {\"path\": \"$(command -v cpuyard)\","
+		runtimes+=" \"runtimeArgs\": [\"runtime\", \"$pair\"]}"
+	done
+	echo "{\"runtimes\": {${runtimes#,}}}" >"$WORK/daemon.json"
+	serve dockerd --config-file "$WORK/daemon.json" --data-root "$WORK/data" --bridge none \
+		--iptables=false --ip-forward=false
+	await docker version
+	docker load -qi "$WORK/image.tar"
+}
+
+docker_close() {
+	stop_serving
+	umount -q /run/docker/netns/default || :
+}
+
+docker_start() {
+	docker run -d --name "$1" --network host --cpus 4 --ulimit core=-1 \
+		${2:+--runtime "cpuyard-${2#*=}"} "$IMAGE" "${@:3}"
+}
+
+docker_exec() { docker exec "$@"; }
+docker_update() { docker update --cpuset-cpus "$2" "$1"; }
+docker_stop() { docker stop "$1"; }
+docker_kill() { docker kill "$1"; }
+docker_remove() { docker rm -f "$1"; }
