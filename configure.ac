@@ -32,6 +32,10 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
 		  [AC_MSG_WARN([cmocka is missing (libcmocka-dev), so make check will not work])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
+AS_IF([test -z "$SCDOC"], [AC_MSG_WARN([scdoc is missing, so there will be no manual pages])])
+AM_CONDITIONAL([HAVE_SCDOC], [test -n "$SCDOC"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -1,0 +1,149 @@
+#!/usr/bin/env bats
+# One machine's life with $PACKAGE, in order: each test starts from what the one before has left.
+
+load ../mount/helpers
+load example
+
+setup() {
+	need_guest
+	sandbox
+	Y=/run/cpuyard
+	unset CPUYARD_MOUNT
+}
+
+before_teardown() { [[ -n ${BATS_TEST_COMPLETED-} ]] || journalctl -n 40 -u cpuyard -u app; }
+
+# property UNIT NAME
+property() { systemctl show --value -p "$2" "$1"; }
+
+replaced() { [[ $(property cpuyard MainPID) != @(0|"$1") && -e $Y/status ]]; }
+
+app_is_alone() {
+	local app
+	app=$(property app MainPID)
+	is "$Y/containers/app/isolation" shielded
+	count "pid:$app" 2
+	same "pid:$app" "$Y/containers/app/cpus"
+	apart "pid:$app" "pid:$$"
+	apart "pid:$app" pid:1
+}
+
+whereabouts() { grep -h -e : /proc/{1,$$}/cgroup && grep -h Cpus_allowed_list /proc/{1,$$}/status; }
+
+@test "installing starts the daemon, shows its mount to all, and moves no task" {
+	rm -f /usr/sbin/policy-rc.d # container images forbid starting services
+	printf '[Service]\nExecStart=/bin/sleep 3600\nUser=nobody\n' >/etc/systemd/system/app.service
+	before=$(whereabouts)
+	dpkg --no-triggers --force-unsafe-io --path-include='/*' -i "$PACKAGE"
+	equal "$(property cpuyard ActiveState) $(property cpuyard UnitFileState)" 'active enabled'
+	exists "/proc/1/root$Y/status"
+	setpriv --reuid=65534 --regid=65534 --clear-groups cpuyard map
+	equal "$(whereabouts)" "$before"
+	exists /usr/share/man/man8/cpuyardd.8.gz
+}
+
+@test "the hardened daemon runs the first example" {
+	has "/proc/$(property cpuyard MainPID)/status" $'NoNewPrivs:\t1' $'Seccomp:\t2'
+	systemctl start app
+	first_example /system.slice/app.service "$(property app MainPID)"
+}
+
+@test "the hardened daemon moves, prioritises and kills other users' processes" {
+	echo '*' >"$Y/queues/etl/submitters"
+	echo 10 >"$Y/queues/etl/max_rt_priority"
+	echo steer >"$Y/node/irqs"
+	setpriv --reuid=65534 --regid=65534 --clear-groups \
+		cpuyard run queue=etl mode=exclusive vcores=2 memory=64M rt_priority=5 -- \
+		sh -c 'chrt -p $$' | grep -q SCHED_FIFO
+	echo leave >"$Y/node/irqs"
+
+	echo kill >"$Y/queues/default/preemption"
+	spawn setpriv --reuid=65534 sleep 3600
+	eventually has "/proc/$PID/comm" sleep
+	place victim mode=exclusive vcores=14 numa=any "pid=$PID"
+	place claimant queue=web mode=exclusive vcores=2 wait=yes
+	eventually dead "$PID"
+	eventually is "$Y/containers/claimant/state" running
+	rm "$Y/placements/claimant"
+}
+
+@test "reload applies the config file, and fails on a bad one with its line" {
+	cp /usr/share/doc/cpuyard/examples/cpuyard.conf /etc/
+	systemctl reload cpuyard
+	eventually exists "$Y/queues/batch/etl"
+
+	printf '[queue a]\ncapacity = 5\n' >/etc/cpuyard.conf
+	if systemctl reload cpuyard; then fail "the reload succeeded"; fi
+	eventually eval 'journalctl -u cpuyard | grep "line 2.*ambiguous"'
+	exists "$Y/queues/batch/etl"
+	rm /etc/cpuyard.conf
+}
+
+@test "the drop-in gives a service its cores, and a refusal fails it with the reason" {
+	install -D -t /etc/systemd/system/app.service.d /usr/share/doc/cpuyard/examples/own-cores.conf
+	systemctl daemon-reload
+	echo stopped >"$Y/queues/default/state"
+	if systemctl restart app; then fail "the service started"; fi
+	eventually eval 'journalctl -u app | grep "placements/app.*stopped"'
+
+	echo running >"$Y/queues/default/state"
+	systemctl start app
+	app_is_alone
+	systemctl restart app
+	app_is_alone
+}
+
+@test "stopping the unit harms no container, and starting it picks them up" {
+	systemd-run --unit=job cpuyard run id=job mode=share vcores=1 -- sleep 3600
+	eventually exists "$Y/containers/job"
+	job=$(<"$Y/containers/job/procs") app=$(property app MainPID) cpus=$(<"$Y/containers/app/cpus")
+	systemctl stop cpuyard
+	equal "$(property cpuyard Result)" success
+	gone "$Y/status"
+	same "pid:$app" "$cpus"
+	apart "pid:$job" "$cpus"
+
+	systemctl start cpuyard
+	is "$Y/containers/job/procs" "$job"
+	is "$Y/containers/app/cpus" "$cpus"
+	app_is_alone
+	kill "$job"
+}
+
+@test "a daemon that crashes or hangs is replaced" {
+	mkdir /run/systemd/system/cpuyard.service.d
+	printf '[Service]\nWatchdogSec=6\n' >/run/systemd/system/cpuyard.service.d/quick.conf
+	systemctl daemon-reload
+	daemon=$(property cpuyard MainPID)
+	kill -KILL "$daemon"
+	eventually replaced "$daemon"
+
+	daemon=$(property cpuyard MainPID)
+	nap 8
+	equal "$(property cpuyard MainPID)" "$daemon"
+	kill -STOP "$daemon"
+	eventually replaced "$daemon"
+	journalctl -u cpuyard | grep 'Watchdog timeout'
+	app_is_alone
+	rm -r /run/systemd/system/cpuyard.service.d
+}
+
+@test "an upgrade restarts the daemon and keeps settings and containers" {
+	daemon=$(property cpuyard MainPID) app=$(property app MainPID)
+	dpkg --no-triggers --force-unsafe-io -i "$PACKAGE"
+	replaced "$daemon"
+	is "$Y/containers/app/procs" "$app"
+	exists "$Y/queues/batch/etl"
+	app_is_alone
+}
+
+@test "removing the package gives every task its CPUs back, and purging drops the state" {
+	app=$(property app MainPID)
+	dpkg --no-triggers --remove cpuyard
+	gone "$Y/status"
+	for pid in 1 $$ "$app"; do same "pid:$pid" 0-15; done
+	equal "$(find /sys/fs/cgroup -type d -name 'cpuyard*')" ''
+	exists /var/lib/cpuyard/journal
+	dpkg --no-triggers --purge cpuyard
+	gone /var/lib/cpuyard
+}
