@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The Debian and Ubuntu packages that each job needs.
+# Readies a fresh Debian or Ubuntu machine: the packages that each job needs, and the build.
 
 declare -gA PACKAGES=(
 	[build]='gcc libc6-dev make autoconf automake pkg-config scdoc fuse3 libfuse3-dev libhwloc-dev
@@ -11,7 +11,7 @@ declare -gA PACKAGES=(
 	[fuzz]='clang libclang-rt-dev'
 	[lint]='clang-format clang-tidy shellcheck'
 	[latency]='memcached rt-tests stress-ng'
-	[speed]='cgroup-tools cpuset lxcfs'
+	[speed]='cgroup-tools cpuset lxcfs python3 strace'
 )
 
 # Whether a package is installed, or one that would have to make way for it.
@@ -43,4 +43,17 @@ install_packages() {
 	"${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >/dev/null && return
 	echo "Could not install them. As root: apt-get install ${missing[*]}" >&2
 	return 1
+}
+
+# build_then_sudo ARGUMENT...: builds as the user, puts the programs on PATH, and starts the calling
+# script again as root. It returns as the user where sudo is missing or says no.
+build_then_sudo() {
+	if [[ -z ${CPUYARD_BUILT-} ]]; then
+		CPUYARD_BUILT=$("${BASH_SOURCE[0]%/*}/build") || return
+		if ((EUID != 0)) && hash sudo 2>/dev/null; then
+			echo "Making cgroups takes root." >&2
+			! sudo true || exec sudo env CPUYARD_BUILT="$CPUYARD_BUILT" "$0" "$@"
+		fi
+	fi
+	PATH=$CPUYARD_BUILT:$PATH
 }

@@ -37,6 +37,12 @@ sandbox_close() {
 	return "$status"
 }
 
+# For a script: closes the sandbox however it ends, and lets no second Ctrl-C cut that short.
+sandbox_close_on_exit() {
+	trap 'trap "" INT TERM HUP PIPE; sandbox_close' EXIT
+	trap 'exit 130' INT
+}
+
 unmount_under() {
 	local lines line point status=0
 	mapfile -t lines </proc/self/mounts
@@ -53,12 +59,12 @@ nap() { read -rt "$1" -u "$_nap_fd" _ || :; }
 
 # within SECONDS COMMAND...: tries quietly until it succeeds, and aloud once time is up.
 within() {
-	local deadline=$((SECONDS + $1)) pause=0.005
+	local deadline=$((SECONDS + $1)) pause=${POLL_SECONDS:-0.005}
 	shift
 	while ((SECONDS <= deadline)); do
 		if "$@" &>/dev/null; then return 0; fi
 		nap "$pause"
-		pause=0.02
+		pause=${POLL_SECONDS:-0.02}
 	done
 	"$@"
 }
@@ -120,6 +126,15 @@ cgroup_delegate() {
 	((CGROUP_VERSION == 1)) || echo "${names[*]/#/+}" >"${CGROUP_FS[cpu]}$1/cgroup.subtree_control"
 }
 
+# cgroup_of PID [CONTROLLER]: sets $REPLY to its PATH.
+cgroup_of() {
+	local names
+	while IFS=: read -r _ names REPLY; do
+		[[ $CGROUP_VERSION$names != 2 && ,$names, != *,${2-cpuset},* ]] || return 0
+	done <"/proc/$1/cgroup"
+	return 1
+}
+
 # cgroup_enter PATH PID
 cgroup_enter() {
 	local point
@@ -174,6 +189,27 @@ subtree_make() {
 	fi
 	SUBTREE=/${T##*/}
 	cgroup_make "$SUBTREE"
+}
+
+# subtree_narrow CORES THREADS: keeps the subtree to its first cores, and to the first threads of
+# each. Sets $CPUS, an array, and $CORES.
+subtree_narrow() {
+	local file=cpuset.effective_cpus allowed range cpu core
+	local -A threads=()
+	((CGROUP_VERSION == 1)) || file=cpuset.cpus.effective
+	read -r allowed <"${CGROUP_FS[cpuset]}$SUBTREE/$file" || return
+	CPUS=()
+	for range in ${allowed//,/ }; do
+		for ((cpu = ${range%-*}; cpu <= ${range#*-}; cpu++)); do
+			read -r core <"/sys/devices/system/cpu/cpu$cpu/topology/thread_siblings_list" || return
+			[[ -v threads[$core] ]] || ((${#threads[@]} < $1)) || continue
+			threads[$core]+=x
+			((${#threads[$core]} > $2)) || CPUS+=("$cpu")
+		done
+	done
+	CORES=${#threads[@]}
+	local IFS=,
+	echo "${CPUS[*]}" >"${CGROUP_FS[cpuset]}$SUBTREE/cpuset.cpus"
 }
 
 subtree_remove() {
@@ -252,6 +288,7 @@ daemon_start() {
 _daemon_settled() { [[ -e $Y/status ]] || dead "$DAEMON"; }
 
 # daemon_govern [OPTION...]: on $SUBTREE, with none of the machine's own settings or state.
+# shellcheck disable=SC2120
 daemon_govern() {
 	[[ -e $T/cpuyard.conf ]] || : >"$T/cpuyard.conf"
 	daemon_start --cgroup "${SUBTREE:?}" --state "$STATE" --config "$T/cpuyard.conf" "$@"
@@ -270,6 +307,12 @@ daemon_stop() {
 	DAEMON=''
 	((status == 0)) || echo "cpuyardd exited with $status" >&2
 	return "$status"
+}
+
+# Leaves it to sandbox_close, so that another can be started beside it.
+daemon_set_aside() {
+	_spawned[$DAEMON]=1
+	DAEMON=''
 }
 
 # As in a crash, the dead mount stays.

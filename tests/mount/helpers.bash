@@ -199,14 +199,6 @@ _status_field() {
 cpus_of() { _status_field "$1" Cpus_allowed_list; }
 mems_of() { _status_field "$1" Mems_allowed_list; }
 
-cgroup_of() {
-	local names
-	while IFS=: read -r _ names REPLY; do
-		[[ $CGROUP_VERSION$names != 2 && ,$names, != *,${2-cpuset},* ]] || return 0
-	done <"/proc/$1/cgroup"
-	return 1
-}
-
 members() {
 	local range n list=''
 	case $1 in
