@@ -1,0 +1,168 @@
+/*
+ * A latency-sensitive service under open-loop load. Requests fall due at random, whether or not
+ * the last one is done, and latency counts from when one was due, so a stall is charged to every
+ * request that it holds up. A request is a fixed computation, or a get from a local memcached.
+ */
+#include <arpa/inet.h>
+#include <getopt.h>
+#include <math.h>
+#include <netinet/tcp.h>
+#include <sys/prctl.h>
+
+#include "bench/measure.h"
+#include "common/file.h"
+
+#define WARM_UP_NSEC (NSEC_PER_SEC / 5)
+#define REQUEST_NSEC (100 * NSEC_PER_USEC)
+#define TABLE_BITS 12
+
+struct service {
+	int64_t rate, msec, steps, seed;
+	int memcached; /* a socket, or -1 */
+	uint32_t state;
+	volatile uint32_t table[1 << TABLE_BITS];
+};
+
+static const char usage[] = "usage: bench-service [OPTION...]\n"
+			    "  --rate N          requests a second (3000)\n"
+			    "  --msec N          how long to measure (2000)\n"
+			    "  --seed N          of the arrival times (1)\n"
+			    "  --steps N         the work in a request (as much as takes 100 us)\n"
+			    "  --calibrate       print that number and exit\n"
+			    "  --memcached PORT  a request is a get from this port on loopback\n";
+
+/* A fixed amount of work, not of time, so that a cold cache or a busy sibling shows. */
+static void compute(struct service *service, int64_t steps)
+{
+	uint32_t state = service->state;
+
+	for (int64_t i = 0; i < steps; i++) {
+		state = state * 1664525 + 1013904223;
+		state += service->table[state >> (32 - TABLE_BITS)]++;
+	}
+	service->state = state;
+}
+
+/* With pauses, as when serving: a CPU that has just woken is slower than one that runs flat out. */
+static int64_t calibrate(struct service *service)
+{
+	int64_t steps = 10000;
+
+	for (int pass = 0; pass < 2; pass++) {
+		struct samples taken = {};
+
+		for (int i = 0; i < 500; i++) {
+			sleep_until(now_nsec() + 2 * REQUEST_NSEC);
+			TIMED(&taken, compute(service, steps));
+		}
+		steps = steps * REQUEST_NSEC / samples_percentile(&taken, 50) + 1;
+		free(taken.nsec);
+	}
+	return steps;
+}
+
+static void converse(int fd, const char *request, const char *expected)
+{
+	size_t length = strlen(expected);
+	char reply[128];
+
+	if (cy_write_fd(fd, request, strlen(request)) < 0 ||
+	    recv(fd, reply, length, MSG_WAITALL) != (ssize_t)length ||
+	    memcmp(reply, expected, length) != 0)
+		errx(1, "memcached did not answer as expected");
+}
+
+static int connect_to_memcached(int port)
+{
+	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+	struct timeval patience = { .tv_sec = 30 };
+	int fd = socket(AF_INET, SOCK_STREAM, 0), on = 1;
+
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0)
+		err(1, "port %d", port);
+	converse(fd, "set cpuyard 0 0 16\r\n0123456789abcdef\r\n", "STORED\r\n");
+	return fd;
+}
+
+static void serve_one(struct service *service)
+{
+	if (service->memcached < 0)
+		compute(service, service->steps);
+	else
+		converse(service->memcached, "get cpuyard\r\n",
+			 "VALUE cpuyard 0 16\r\n0123456789abcdef\r\nEND\r\n");
+}
+
+static void serve(struct service *service)
+{
+	unsigned short arrivals[3] = { 0x330e, service->seed, service->seed >> 16 };
+	struct samples latency = {};
+	int64_t start, end, cpu_start;
+
+	samples_reserve(&latency, service->rate * service->msec / 900 + 1024);
+	prctl(PR_SET_TIMERSLACK, 1);
+	cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+	start = now_nsec();
+	end = start + WARM_UP_NSEC + service->msec * 1000 * NSEC_PER_USEC;
+
+	for (int64_t due = start; due < end;
+	     due -= llround(log1p(-erand48(arrivals)) * NSEC_PER_SEC / service->rate)) {
+		sleep_until(due);
+		serve_one(service);
+		if (due >= start + WARM_UP_NSEC)
+			samples_add(&latency, now_nsec() - due);
+	}
+	printf("busy %.3f\n",
+	       (double)(read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / (now_nsec() - start));
+	samples_report(&latency, "latency");
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "rate", required_argument, NULL, 'r' },
+		{ "msec", required_argument, NULL, 't' },
+		{ "seed", required_argument, NULL, 'e' },
+		{ "steps", required_argument, NULL, 's' },
+		{ "calibrate", no_argument, NULL, 'c' },
+		{ "memcached", required_argument, NULL, 'm' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	struct service service = { .rate = 3000, .msec = 2000, .seed = 1, .memcached = -1 };
+	int option;
+
+	while ((option = getopt_long(argc, argv, "h", options, NULL)) >= 0) {
+		switch (option) {
+		case 'r':
+			service.rate = number_argument(optarg, 1, 1000000);
+			break;
+		case 't':
+			service.msec = number_argument(optarg, 1, 3600000);
+			break;
+		case 'e':
+			service.seed = number_argument(optarg, 0, UINT32_MAX);
+			break;
+		case 's':
+			service.steps = number_argument(optarg, 1, INT32_MAX);
+			break;
+		case 'c':
+			printf("%lld\n", (long long)calibrate(&service));
+			return 0;
+		case 'm':
+			service.memcached = connect_to_memcached(number_argument(optarg, 1, 65535));
+			break;
+		default:
+			fputs(usage, option == 'h' ? stdout : stderr);
+			return option == 'h' ? 0 : 2;
+		}
+	}
+	if (optind < argc)
+		errx(2, "%s: not an option", argv[optind]);
+	if (service.steps == 0 && service.memcached < 0)
+		service.steps = calibrate(&service);
+	serve(&service);
+	return 0;
+}
