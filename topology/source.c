@@ -55,7 +55,8 @@ static int load_xml(hwloc_topology_t source, const char *path, struct cy_error *
 		return cy_fail(err, -r, "cannot read the topology in %s: %s", path, strerror(-r));
 	if (xml.length)
 		clean_xml(&xml);
-	if (!xml.length ||
+	/* hwloc 2.9 crashes on some files that are cut short. */
+	if (!strstr(cy_buf_text(&xml), "</topology>") ||
 	    hwloc_topology_set_xmlbuffer(source, xml.data, (int)xml.length + 1) < 0 ||
 	    hwloc_topology_load(source) < 0)
 		return cy_fail(err, EINVAL,
