@@ -1,7 +1,8 @@
 /*
  * Chooses cores: fewest NUMA nodes, fewest packages, nearest nodes, fewest last-level caches,
- * fewest cores, then the fit that keeps large holes whole. A pure function of its arguments: it
- * knows nothing of queues, pools or kinds of CPU, which the caller expresses through `free`.
+ * fewest cores, then the tightest fit, which keeps large holes whole. A pure function of its
+ * arguments: it knows nothing of queues, pools or kinds of CPU, which the caller expresses through
+ * `free`.
  */
 #pragma once
 
@@ -62,8 +63,9 @@ struct cy_hole {
 };
 
 /* The last tie-break: of equally tight choices, the one whose holes lose least in sum is made. */
-typedef int64_t cy_fit(const struct cy_machine *machine, const struct cy_hole *hole);
+typedef int64_t cy_fit(const void *context, const struct cy_hole *hole);
 
-cy_fit cy_fit_with_foresight;
-/* Puts another in place of the above, for comparing them. */
-void cy_chooser_set_fit(struct cy_chooser *chooser, cy_fit *fit);
+/* The fewest CPUs left in the caches, then in the nodes. A chooser starts with this. */
+int64_t cy_tightest_fit(const void *context, const struct cy_hole *hole);
+/* For comparing others with it. */
+void cy_chooser_set_fit(struct cy_chooser *chooser, cy_fit *fit, const void *context);

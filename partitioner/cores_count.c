@@ -1,15 +1,23 @@
 /*
  * The fewest nodes. For CPUs alone those are the nodes with most. With memory too, each node's
  * key is a blend of the two: a set that has enough of both has enough of any blend, so the blend
- * that needs most nodes gives a bound, which is the answer or nearly always one short of it.
+ * that needs most nodes gives a bound, and the answer is that or just above it.
  */
 #include "partitioner/cores_search.h"
 
 enum {
-	ALL_CPU = 256,	     /* a blend runs from 0, memory alone, to this */
-	MEMORY_BITS = 28,    /* so that sums of keys fit 64 bits */
-	PROOF_STEPS = 20000, /* for ruling out one number of nodes */
+	ALL_CPU = 256,	   /* a blend runs from 0, memory alone, to this */
+	MEMORY_BITS = 28,  /* so that sums of keys fit 64 bits */
+	WALK_STEPS = 3000, /* after which the slow and sure way takes over */
 };
+
+/* More than the request needs counts for nothing. */
+static cy_mib memory_of(const struct cy_chooser *chooser, unsigned int node)
+{
+	const struct cy_core_query *query = chooser->query;
+
+	return query->memory > 0 ? MAX(MIN(query->node_memory[node], query->memory), 0) : 0;
+}
 
 /* Lists the nodes that can give a CPU. Returns the fewest that have enough of the blend. */
 static unsigned int list_nodes(struct cy_chooser *chooser, unsigned int blend)
@@ -26,9 +34,8 @@ static unsigned int list_nodes(struct cy_chooser *chooser, unsigned int blend)
 
 		if (!site->capacity && !site->kept)
 			continue;
-		if (blend != ALL_CPU && query->node_memory[n] > 0)
-			key += (ALL_CPU - blend) * need *
-			       ((MIN(query->node_memory[n], memory) - 1) / unit + 1);
+		if (blend != ALL_CPU)
+			key += (ALL_CPU - blend) * need * howmany(memory_of(chooser, n), unit);
 		cy_cover_add(&chooser->node_cover, (struct cy_item){ key, n }, site->kept);
 	}
 	return cy_cover_prepare(&chooser->node_cover);
@@ -45,8 +52,7 @@ enum cy_lack cy_nodes_lack(const struct cy_chooser *chooser, const unsigned int 
 		unsigned int n = chooser->node_cover.items[chosen[i]].id;
 
 		weight += chooser->sites[n].capacity;
-		if (memory < query->memory)
-			memory += MAX(query->node_memory[n], 0);
+		memory += memory_of(chooser, n);
 	}
 	if (weight < chooser->need)
 		return CY_LACKS_CPUS;
@@ -90,17 +96,69 @@ static unsigned int find_hardest_blend(struct cy_chooser *chooser, unsigned int 
 	return least;
 }
 
+/* Lets every team that is noted so far take on one more node, the `bit`th in question. */
+static void extend_teams(struct cy_chooser *chooser, unsigned int node, unsigned int bit,
+			 unsigned int size, unsigned int need)
+{
+	const unsigned int capacity = chooser->sites[node].capacity;
+	const cy_mib memory = memory_of(chooser, node);
+
+	for (size_t members = MIN(bit + 1, size); members > 0; members--) {
+		const struct cy_team *from = &chooser->teams[(members - 1) * (need + 1)];
+		struct cy_team *to = &chooser->teams[members * (need + 1)];
+
+		for (unsigned int weight = 0; weight <= need; weight++) {
+			struct cy_team *team = &to[MIN(weight + capacity, need)];
+
+			if (from[weight].memory >= 0 && from[weight].memory + memory > team->memory)
+				*team = (struct cy_team){ from[weight].memory + memory,
+							  from[weight].nodes | UINT64_C(1) << bit };
+		}
+	}
+}
+
+/*
+ * Dynamic programming: the most memory for each number of nodes and weight. Of more nodes than
+ * a team can name, the first are taken for granted and the last are left out.
+ */
+static bool solve_for_nodes(struct cy_chooser *chooser)
+{
+	struct cy_cover *cover = &chooser->node_cover;
+	const int spare = MIN((int)cover->size - CY_TEAM / 2, (int)cover->n_items - CY_TEAM);
+	const unsigned int granted = MAX((int)cover->n_required, spare),
+			   size = cover->size - granted;
+	unsigned int need = chooser->need, depth;
+	const struct cy_team *full;
+
+	for (depth = 0; depth < granted; depth++) {
+		cover->chosen[depth] = depth;
+		need -= MIN(need, chooser->sites[cover->items[depth].id].capacity);
+	}
+	full = &chooser->teams[size * (need + 1) + need];
+	for (struct cy_team *team = chooser->teams; team <= full; team++)
+		*team = (struct cy_team){ .memory = team == chooser->teams ? 0 : -1 };
+	for (unsigned int bit = 0; bit < MIN(cover->n_items - granted, CY_TEAM); bit++)
+		extend_teams(chooser, cover->items[granted + bit].id, bit, size, need);
+	for (uint64_t nodes = full->nodes; nodes; nodes &= nodes - 1)
+		cover->chosen[depth++] = granted + __builtin_ctzll(nodes);
+	return full->memory >= 0 &&
+	       cy_nodes_lack(chooser, cover->chosen, depth) == CY_LACKS_NOTHING;
+}
+
 static bool find_nodes(struct cy_chooser *chooser, unsigned int size)
 {
 	struct cy_cover *cover = &chooser->node_cover;
+	long steps = WALK_STEPS;
 
 	cy_cover_start(cover, size);
-	for (long steps = PROOF_STEPS; steps > 0 && cy_cover_step(cover, true); steps--) {
+	while (cy_cover_step(cover, true)) {
 		if (cover->depth < size)
 			continue;
 		if (cy_nodes_lack(chooser, cover->chosen, size) == CY_LACKS_NOTHING)
 			return true;
-		steps -= size / 4;
+		steps -= size;
+		if (steps < 0)
+			return solve_for_nodes(chooser);
 	}
 	return false;
 }

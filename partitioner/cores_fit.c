@@ -1,9 +1,16 @@
 /* The last tie-break: which of several equally tight choices leaves the most useful holes. */
 #include "partitioner/cores_search.h"
 
-int64_t cy_fit_with_foresight(const struct cy_machine *machine, const struct cy_hole *hole)
+/* No rule that bench-churn tunes or learns does better over histories that it has not seen. */
+int64_t cy_tightest_fit(const void *context, const struct cy_hole *hole)
 {
 	return hole->is_node ? hole->after : (int64_t)hole->after * CY_MAX_CPUS;
+}
+
+void cy_chooser_set_fit(struct cy_chooser *chooser, cy_fit *fit, const void *context)
+{
+	chooser->fit = fit;
+	chooser->fit_context = context;
 }
 
 static int64_t loss_of(const struct cy_chooser *chooser, struct cy_hole hole)
@@ -12,7 +19,7 @@ static int64_t loss_of(const struct cy_chooser *chooser, struct cy_hole hole)
 		hole.before *= chooser->largest;
 		hole.after *= chooser->largest;
 	}
-	return chooser->fit(chooser->machine, &hole);
+	return chooser->fit(chooser->fit_context, &hole);
 }
 
 void cy_drain_add(const struct cy_chooser *chooser, struct cy_drain *drain, struct cy_hole hole)

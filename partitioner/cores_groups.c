@@ -79,26 +79,31 @@ static void narrow(struct cy_chooser *chooser, enum cy_level level, unsigned int
 	}
 }
 
+static void adopt_trial(struct cy_chooser *chooser)
+{
+	struct cy_picks spare = chooser->best_picks;
+
+	chooser->best = chooser->trial;
+	chooser->best_picks = chooser->picks;
+	chooser->picks = spare;
+}
+
 /* These return the steps that they took. */
 static long try_llcs(struct cy_chooser *chooser, unsigned int size)
 {
-	struct cy_picks spare = chooser->best_picks;
 	long steps;
+	bool filled;
 
 	chooser->trial.spread.llcs = size;
 	chooser->trial.loss = chooser->node_loss + llc_loss(chooser, size);
 	if (chooser->trial.loss >= chooser->best.loss && only_fit_is_open(chooser))
 		return size;
 	narrow(chooser, CY_LLCS, size);
-	if (cy_fill(chooser, &chooser->within[CY_LEVELS]) &&
-	    compare_scores(&chooser->trial, &chooser->best) < 0) {
-		steps = FILL_STEPS + LOT_STEPS * chooser->picks.count;
-		chooser->best = chooser->trial;
-		chooser->best_picks = chooser->picks;
-		chooser->picks = spare;
-		return steps;
-	}
-	return FILL_STEPS + LOT_STEPS * chooser->picks.count;
+	filled = cy_fill(chooser, &chooser->within[CY_LEVELS]);
+	steps = FILL_STEPS + LOT_STEPS * chooser->picks.count;
+	if (filled && compare_scores(&chooser->trial, &chooser->best) < 0)
+		adopt_trial(chooser);
+	return steps;
 }
 
 static long try_groups(struct cy_chooser *chooser, enum cy_level level, unsigned int size)
@@ -258,7 +263,7 @@ static void search_level(struct cy_chooser *chooser, enum cy_level level)
 	least = cy_cover_prepare(&chooser->covers[level]);
 	if (least > most_groups(chooser, level))
 		return;
-	if (!chooser->constrained) {
+	if (!chooser->constrained || least == chooser->covers[level].n_items) {
 		try_all_of_size(chooser, level, least);
 		return;
 	}

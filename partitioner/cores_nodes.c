@@ -20,12 +20,30 @@ static bool may_match_best(const struct cy_chooser *chooser, unsigned int island
 	       (islands == best->packages && distance <= best->distance);
 }
 
+/* Many seeds grow into the same set. This remembers the latest by a fingerprint. */
+static bool was_tried(struct cy_chooser *chooser, const unsigned int *chosen, unsigned int size)
+{
+	uint64_t print = 0, *slot;
+
+	for (unsigned int i = 0; i < size; i++) {
+		uint64_t bits = (chosen[i] + 1) * UINT64_C(0x9e3779b97f4a7c15);
+
+		print += bits * (bits >> 32 | 1);
+	}
+	slot = &chooser->tried[(print >> 32) % CY_COUNT(chooser->tried)];
+	if (*slot == print)
+		return true;
+	*slot = print;
+	return false;
+}
+
 static void try_nodes(struct cy_chooser *chooser, const unsigned int *chosen, struct cy_step total)
 {
 	const unsigned int size = chooser->trial.spread.nodes;
 
 	if (!may_match_best(chooser, total.islands, total.distance) ||
-	    cy_nodes_lack(chooser, chosen, size) != CY_LACKS_NOTHING)
+	    cy_nodes_lack(chooser, chosen, size) != CY_LACKS_NOTHING ||
+	    (size > 1 && was_tried(chooser, chosen, size)))
 		return;
 	for (unsigned int i = 0; i < size; i++)
 		chooser->chosen_sites[i] = &chooser->sites[node_at(chooser, chosen[i])];
@@ -33,10 +51,10 @@ static void try_nodes(struct cy_chooser *chooser, const unsigned int *chosen, st
 	cy_search_sites(chooser);
 }
 
-/* Works out steps[depth] from the step before, for the cover's chosen nodes. */
-static struct cy_step extend(struct cy_chooser *chooser, unsigned int depth)
+/* Works out steps[depth] from the step before, for nodes at these positions of the cover. */
+static struct cy_step extend(struct cy_chooser *chooser, const unsigned int *chosen,
+			     unsigned int depth)
 {
-	const unsigned int *chosen = chooser->node_cover.chosen;
 	const unsigned int added = node_at(chooser, chosen[depth - 1]);
 	struct cy_step step = chooser->steps[depth - 1];
 	bool new_island = true;
@@ -52,6 +70,77 @@ static struct cy_step extend(struct cy_chooser *chooser, unsigned int depth)
 	return chooser->steps[depth] = step;
 }
 
+static void measure_and_try(struct cy_chooser *chooser, const unsigned int *chosen)
+{
+	const unsigned int size = chooser->trial.spread.nodes;
+
+	for (unsigned int depth = 1; depth <= size; depth++)
+		extend(chooser, chosen, depth);
+	try_nodes(chooser, chosen, chooser->steps[size]);
+}
+
+/* Returns the fewest islands that could do. */
+static unsigned int list_islands(struct cy_chooser *chooser)
+{
+	const struct cy_cover *nodes = &chooser->node_cover;
+	struct cy_item *islands = chooser->order;
+
+	memset(islands, 0, chooser->machine->n_nodes * sizeof(*islands));
+	for (unsigned int i = 0; i < nodes->n_items; i++) {
+		unsigned int island = chooser->sites[node_at(chooser, i)].island;
+
+		islands[island].key += nodes->items[i].key;
+		islands[island].breed |= i < nodes->n_required;
+	}
+	cy_cover_clear(&chooser->island_cover, nodes->target);
+	for (unsigned int id = 0; id < chooser->machine->n_nodes; id++)
+		if (islands[id].key || islands[id].breed)
+			cy_cover_add(&chooser->island_cover,
+				     (struct cy_item){ islands[id].key, id }, islands[id].breed);
+	return cy_cover_prepare(&chooser->island_cover);
+}
+
+static void mark_islands(struct cy_chooser *chooser, bool mark)
+{
+	const struct cy_cover *islands = &chooser->island_cover;
+
+	for (unsigned int i = 0; i < islands->size; i++)
+		chooser->marks[islands->items[islands->chosen[i]].id] = mark;
+}
+
+/* Tries the heaviest nodes of the chosen islands. */
+static void try_islands(struct cy_chooser *chooser)
+{
+	const struct cy_cover *nodes = &chooser->node_cover;
+	unsigned int size = 0;
+
+	mark_islands(chooser, true);
+	for (unsigned int i = 0; i < nodes->n_items && size < nodes->size; i++)
+		if (chooser->marks[chooser->sites[node_at(chooser, i)].island])
+			chooser->grown[size++] = i;
+	mark_islands(chooser, false);
+	chooser->budget.nodes -= nodes->n_items / 2;
+	if (size == nodes->size && cy_nodes_lack(chooser, chooser->grown, size) == CY_LACKS_NOTHING)
+		measure_and_try(chooser, chooser->grown);
+}
+
+/* Where packages hold several nodes, sets of packages are far fewer than sets of nodes. */
+static void search_islands(struct cy_chooser *chooser, long reserve)
+{
+	struct cy_cover *islands = &chooser->island_cover;
+	const unsigned int least = list_islands(chooser);
+
+	if (islands->n_items == chooser->node_cover.n_items)
+		return;
+	for (unsigned int size = least; size < chooser->best.spread.packages; size++) {
+		cy_cover_start(islands, size);
+		while (size < chooser->best.spread.packages && chooser->budget.nodes > reserve &&
+		       cy_cover_step(islands, true))
+			if (islands->depth == size)
+				try_islands(chooser);
+	}
+}
+
 static void branch_and_bound(struct cy_chooser *chooser)
 {
 	struct cy_cover *cover = &chooser->node_cover;
@@ -62,7 +151,7 @@ static void branch_and_bound(struct cy_chooser *chooser)
 	while ((size == 1 || chooser->budget.nodes > 0) && cy_cover_step(cover, promising)) {
 		const uint64_t depth = cover->depth;
 		uint64_t pairs_to_come = (size * (size - 1) - depth * (depth - 1)) / 2;
-		struct cy_step step = extend(chooser, depth);
+		struct cy_step step = extend(chooser, cover->chosen, depth);
 
 		promising = may_match_best(chooser, step.islands,
 					   step.distance + pairs_to_come * chooser->least_gap);
@@ -154,22 +243,21 @@ static bool grow_from(struct cy_chooser *chooser, unsigned int seed)
 void cy_search_nodes(struct cy_chooser *chooser)
 {
 	const struct cy_cover *cover = &chooser->node_cover;
-	const long reserve = chooser->budget.nodes / 3;
-	unsigned int seed = cover->n_required;
+	const long third = chooser->budget.nodes / 3;
 
 	chooser->trial.spread.nodes = cover->size;
-	if (cover->size > 1) {
-		/* The set that proved the count makes sure of an answer. */
-		for (unsigned int depth = 1; depth <= cover->size; depth++)
-			extend(chooser, depth);
-		try_nodes(chooser, cover->chosen, chooser->steps[cover->size]);
-		if (cover->size == cover->n_required || cover->size == cover->n_items)
-			return;
+	if (cover->size == 1) {
+		branch_and_bound(chooser);
+		return;
 	}
-	/* For one more node, or a pair, trying them all is as quick. */
-	if (cover->size > MAX(cover->n_required + 1, 2) || cover->n_items > 32)
-		while (cover->size > 1 && grow_from(chooser, seed++) &&
-		       chooser->budget.nodes > reserve)
-			;
+	/* The set that proved the count makes sure of an answer. */
+	memset(chooser->tried, 0, sizeof(chooser->tried));
+	measure_and_try(chooser, cover->chosen);
+	if (cover->size == cover->n_required || cover->size == cover->n_items)
+		return;
+	search_islands(chooser, 2 * third);
+	for (unsigned int seed = cover->n_required; chooser->budget.nodes > third; seed++)
+		if (!grow_from(chooser, seed))
+			break;
 	branch_and_bound(chooser);
 }

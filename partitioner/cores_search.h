@@ -11,6 +11,9 @@
 
 #define CY_UNLIMITED UINT_MAX
 
+/* How many nodes a struct cy_team can choose among. */
+enum { CY_TEAM = 64 };
+
 enum cy_level { CY_PACKAGES, CY_LLCS, CY_LEVELS };
 
 /* Cores of one shape whose first threads fit one word, so that all are tested at once. */
@@ -113,6 +116,7 @@ struct cy_budget {
 struct cy_chooser {
 	const struct cy_machine *machine;
 	cy_fit *fit;
+	const void *fit_context;
 	struct cy_run *runs;
 	struct cy_cell *cells;
 	struct cy_site *sites;
@@ -129,7 +133,7 @@ struct cy_chooser {
 
 	/* The search. */
 	struct cy_budget budget;
-	struct cy_cover node_cover, covers[CY_LEVELS];
+	struct cy_cover node_cover, island_cover, covers[CY_LEVELS];
 	struct cy_group *groups[CY_LEVELS];
 	struct cy_cells
 		within[CY_LEVELS + 1]; /* what each level, and then the fill, chooses from */
@@ -147,9 +151,14 @@ struct cy_chooser {
 		unsigned int islands;
 	} * steps, *growth; /* by depth of the walk; by position of the node */
 	unsigned int *grown;
+	uint64_t tried[32];
 	struct cy_reach {
 		unsigned int pick, cores;
 	} * reach;
+	struct cy_team {
+		cy_mib memory; /* negative if there is no such team */
+		uint64_t nodes;
+	} * teams;   /* by number of nodes, then weight */
 	bool *marks; /* all false between uses */
 };
 

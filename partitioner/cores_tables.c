@@ -133,6 +133,7 @@ static size_t lay_out(struct cy_chooser *c, char *block)
 	CARVE(&carver, c->growth, nodes);
 	CARVE(&carver, c->grown, nodes);
 	carve_cover(&carver, &c->node_cover, nodes);
+	carve_cover(&carver, &c->island_cover, nodes);
 	for (int level = 0; level < CY_LEVELS; level++) {
 		carve_cover(&carver, &c->covers[level], groups[level]);
 		CARVE(&carver, c->groups[level], groups[level]);
@@ -149,6 +150,8 @@ static size_t lay_out(struct cy_chooser *c, char *block)
 	CARVE(&carver, c->picks.at, picks);
 	CARVE(&carver, c->best_picks.at, picks);
 	CARVE(&carver, c->reach, cpus + 1);
+	/* Last, since it is large and seldom touched. */
+	CARVE(&carver, c->teams, (MIN(nodes, CY_TEAM) + 1) * (cpus + 1));
 	return carver.used;
 }
 
@@ -156,7 +159,7 @@ struct cy_chooser *cy_chooser_new(const struct cy_machine *machine)
 {
 	struct cy_chooser sketch = {
 		.machine = machine,
-		.fit = cy_fit_with_foresight,
+		.fit = cy_tightest_fit,
 		.n_words = hwloc_bitmap_nr_ulongs(machine->cpus),
 	};
 	struct cy_chooser *chooser = calloc(1, lay_out(&sketch, NULL));
@@ -173,9 +176,4 @@ struct cy_chooser *cy_chooser_new(const struct cy_machine *machine)
 void cy_chooser_free(struct cy_chooser *chooser)
 {
 	free(chooser);
-}
-
-void cy_chooser_set_fit(struct cy_chooser *chooser, cy_fit *fit)
-{
-	chooser->fit = fit;
 }
