@@ -5,12 +5,13 @@
  *	cache 0
  *	0  1   2  3   4  5   6  7
  *	·hk··  ·····  ━━ A web ━━━
- *	▁▁ ▁▁  ▃▃ ▅▅  ██ ▇▇  ██ ▁▁
+ *	▁▁ ▁▁  ▃▃ ▅▅  ▇▇ ▆▆  ▇▇ ▁▁
  */
 #include "cli/cpus.h"
 #include "cli/map.h"
 
-enum { MOST_NUMBERED_CPUS = 64, FRAME = 4, TILE_GAP = 3, NARROWEST_BOX = 30, NONE = -1 };
+enum { MOST_NUMBERED_CPUS = 64, WIDEST_CPU = 7, NONE = -1 };
+enum { FRAME = 4, TILE_GAP = 3, NARROWEST_BOX = 30, NARROWEST_NAMED_TILE = 20 };
 enum row { TITLES, NUMBERS, OWNERS, LOADS, ROWS };
 
 struct cpu {
@@ -118,8 +119,8 @@ static void draw_band(const struct layout *layout, struct span band, struct cy_b
 
 static void draw_load(const struct layout *layout, const struct cpu *cpu, struct cy_buf *out)
 {
-	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	int level = (int)(MIN(MAX(cpu->load, 0), 1) * 7 + 0.5);
+	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
+	int level = (int)(MIN(MAX(cpu->load, 0), 1) * 6 + 0.5);
 
 	if (cpu->owner)
 		cy_buf_printf(out, "\033[38;5;%dm", cy_map_badge(layout->map, cpu->owner).colour);
@@ -135,6 +136,7 @@ static void draw_title(const struct layout *layout, struct span tile, int width,
 	CY_AUTO_BUF struct cy_buf name = { 0 };
 	CY_AUTO_BUF struct cy_buf list = { 0 };
 	struct cy_cpus cpus = { 0 };
+	const char *comma;
 
 	if (tile.first->cache != NONE)
 		cy_buf_printf(&name, "cache %d", tile.first->cache);
@@ -144,9 +146,13 @@ static void draw_title(const struct layout *layout, struct span tile, int width,
 		for (const struct cpu *cpu = tile.first; cpu < tile.end; cpu++)
 			cpus.has[cpu->number] = true;
 		cy_buf_cpus(&list, &cpus);
-		if ((int)(name.length + 2 + MIN(list.length, 15)) > width)
+		if (width < NARROWEST_NAMED_TILE)
 			cy_buf_truncate(&name, 0);
 		cy_buf_printf(&name, "%s%s", name.length ? ": " : "", cy_buf_text(&list));
+	}
+	if ((int)name.length > width && (comma = memrchr(name.data, ',', width - 1))) {
+		cy_buf_truncate(&name, comma + 1 - name.data);
+		cy_buf_puts(&name, "…");
 	}
 	cy_buf_puts(out, CY_FAINT);
 	cy_buf_fit(out, cy_buf_text(&name), width);
@@ -206,30 +212,46 @@ static void draw_inside(const struct layout *layout, const char *line, struct cy
 	cy_buf_puts(box, CY_FAINT " │" CY_PLAIN "\n");
 }
 
-/* Draws the tiles that fit side by side, and returns where the next shelf starts. */
-static const struct cpu *draw_shelf(const struct layout *layout, struct span rest,
-				    struct cy_buf *box)
+/* The tiles that fit side by side. */
+static struct span take_shelf(const struct layout *layout, const struct cpu *first,
+			      const struct cpu *end)
 {
-	struct cy_buf rows[ROWS] = { 0 };
+	struct span shelf = { first, first };
 
-	for (int used = 0; rest.first < rest.end; used += TILE_GAP) {
-		struct span tile = take_tile(layout, rest.first, rest.end);
+	for (int used = 0; shelf.end < end; used += TILE_GAP) {
+		struct span tile = take_tile(layout, shelf.end, end);
 
 		if (used && used + tile_width(layout, tile) > layout->width)
 			break;
-		for (enum row row = 0; used && row < ROWS; row++)
+		used += tile_width(layout, tile);
+		shelf.end = tile.end;
+	}
+	return shelf;
+}
+
+/* Returns where the next shelf starts. */
+static const struct cpu *draw_shelf(const struct layout *layout, struct span rest,
+				    struct cy_buf *box)
+{
+	struct span shelf = take_shelf(layout, rest.first, rest.end);
+	bool titled = !layout->numbered || rest.first->cache != NONE;
+	struct cy_buf rows[ROWS] = { 0 };
+
+	while (rest.first < shelf.end) {
+		struct span tile = take_tile(layout, rest.first, rest.end);
+
+		for (enum row row = 0; tile.first > shelf.first && row < ROWS; row++)
 			cy_buf_puts(&rows[row], CY_FAINT " ┊ " CY_PLAIN);
 		draw_tile(layout, tile, rows);
-		used += tile_width(layout, tile);
 		rest.first = tile.end;
 	}
 	for (enum row row = 0; row < ROWS; row++) {
-		if (row != NUMBERS || layout->numbered)
+		if ((row != NUMBERS || layout->numbered) && (row != TITLES || titled))
 			draw_inside(layout, cy_buf_text(&rows[row]), box);
 		box->failed |= rows[row].failed;
 		cy_buf_free(&rows[row]);
 	}
-	return rest.first;
+	return shelf.end;
 }
 
 static void draw_edge(const struct layout *layout, const char *left, const struct cy_buf *label,
@@ -283,11 +305,36 @@ static void join(struct cy_buf *row, int indent, const struct cy_buf *box)
 	}
 }
 
-/* Sizes the cells and the boxes, and returns how many boxes go in a row. */
-static int lay_out(struct layout *layout, struct span machine)
+/* Of the widest node, with all its caches side by side. */
+static int natural_width(const struct layout *layout, struct span machine)
 {
-	int columns = layout->map->screen->columns;
-	int n_nodes = 0, highest = 0, abreast;
+	int widest = NARROWEST_BOX;
+
+	cy_for_each_span(node, machine, same_node) {
+		int width = -TILE_GAP;
+
+		cy_for_each_span(cache, node, same_cache)
+			width += TILE_GAP + tile_width(layout, cache);
+		widest = MAX(widest, width);
+	}
+	return widest;
+}
+
+static int count_shelves(const struct layout *layout, struct span machine)
+{
+	int count = 0;
+
+	cy_for_each_span(node, machine, same_node)
+		for (const struct cpu *at = node.first; at < node.end; count++)
+			at = take_shelf(layout, at, node.end).end;
+	return count;
+}
+
+/* A small machine's CPUs grow for as long as its nodes stay in one row. */
+static void size_cells(struct layout *layout, struct span machine, int n_nodes)
+{
+	int highest = 0, room = (layout->map->screen->columns + 1) / n_nodes - FRAME - 1;
+	struct layout larger;
 	bool threaded = false;
 
 	for (const struct cpu *cpu = machine.first; cpu < machine.end; cpu++) {
@@ -296,22 +343,39 @@ static int lay_out(struct layout *layout, struct span machine)
 	}
 	layout->numbered = machine.end - machine.first <= MOST_NUMBERED_CPUS;
 	layout->cpu_width = !layout->numbered ? 1 : highest < 100 ? 2 : highest < 1000 ? 3 : 4;
-	if (machine.end - machine.first <= 8)
-		layout->cpu_width = 7;
 	layout->thread_gap = layout->numbered;
 	layout->core_gap = layout->thread_gap + threaded;
-	layout->width = NARROWEST_BOX;
-	cy_for_each_span(node, machine, same_node) {
-		int width = -TILE_GAP;
+	for (larger = *layout; layout->numbered && larger.cpu_width++ < WIDEST_CPU;)
+		if (natural_width(&larger, machine) <= room)
+			*layout = larger;
+}
 
-		cy_for_each_span(cache, node, same_cache)
-			width += TILE_GAP + tile_width(layout, cache);
-		layout->width = MAX(layout->width, width);
+/* As narrow as they can be without another shelf, so that the shelves come out even. */
+static void size_boxes(struct layout *layout, struct span machine)
+{
+	struct layout smaller;
+	int n_shelves;
+
+	layout->width = MIN(natural_width(layout, machine), layout->map->screen->columns - FRAME);
+	n_shelves = count_shelves(layout, machine);
+	for (smaller = *layout;
+	     smaller.width-- > NARROWEST_BOX && count_shelves(&smaller, machine) <= n_shelves;)
+		*layout = smaller;
+}
+
+/* Returns how many boxes go in a row. */
+static int lay_out(struct layout *layout, struct span machine)
+{
+	int n_nodes = 0, abreast;
+
+	cy_for_each_span(node, machine, same_node)
 		n_nodes++;
-	}
-	layout->width = MIN(layout->width, columns - FRAME);
-	abreast = (columns + 1) / (layout->width + FRAME + 1);
-	return howmany(n_nodes, howmany(MAX(n_nodes, 1), abreast));
+	if (!n_nodes)
+		return 1;
+	size_cells(layout, machine, n_nodes);
+	size_boxes(layout, machine);
+	abreast = (layout->map->screen->columns + 1) / (layout->width + FRAME + 1);
+	return howmany(n_nodes, howmany(n_nodes, abreast));
 }
 
 static void draw_boxes(const struct cy_map *map, struct span machine, struct cy_buf *out)
@@ -405,7 +469,7 @@ void cy_map_draw_machine(const struct cy_map *map, struct cy_buf *out)
 	draw_boxes(map, (struct span){ cpus, cpus + read_cpus(map, cpus) }, out);
 	cy_buf_printf(out,
 		      CY_FAINT
-		      "  %s exclusive  ╍╍ reserved  ·· pool  hk housekeeping  ▁▄█ load" CY_PLAIN
+		      "  %s exclusive  ╍╍ reserved  ·· pool  hk housekeeping  ▁▄▇ load" CY_PLAIN
 		      "\n",
 		      map->screen->colour ? "██" : "━━");
 }

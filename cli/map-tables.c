@@ -28,9 +28,9 @@ static void draw_bar(const struct cy_map *map, const json_t *queue, int width, s
 		int end;
 		const char *glyph;
 	} layers[] = {
-		{ cells(cy_json_number(queue, "utilization.vcores"), scale), CY_GREEN "█" },
-		{ cells(allocated, scale), CY_BLUE "▒" },
-		{ cells(allocated + cy_json_number(queue, "deficit.vcores"), scale), CY_RED "░" },
+		{ cells(cy_json_number(queue, "utilization.vcores"), scale), CY_GREEN "■" },
+		{ cells(allocated, scale), CY_BLUE "□" },
+		{ cells(allocated + cy_json_number(queue, "deficit.vcores"), scale), CY_RED "×" },
 		{ cells(cy_json_number(queue, "max_capacity.vcores"), scale), CY_FAINT "·" },
 		{ width, " " },
 	};
@@ -52,7 +52,7 @@ static void draw_bar(const struct cy_map *map, const json_t *queue, int width, s
 static void name_queue(const char *path, struct cy_buf *name)
 {
 	cy_buf_truncate(name, 0);
-	cy_buf_puts(name, cy_streq(path, "root") ? "" : " ");
+	cy_buf_puts(name, cy_streq(path, "root") ? "" : "  ");
 	for (const char *slash; (slash = strchr(path, '/')); path = slash + 1)
 		cy_buf_puts(name, "  ");
 	cy_buf_puts(name, path);
@@ -89,8 +89,8 @@ void cy_map_draw_queues(const struct cy_map *map, struct cy_buf *out)
 		cy_buf_putc(out, '\n');
 	}
 	if (bar_width > 0)
-		cy_buf_puts(out, "  " CY_GREEN "█" CY_FAINT " used  " CY_BLUE "▒" CY_FAINT
-				 " allocated  " CY_RED "░" CY_FAINT " owed  " CY_PLAIN "┃" CY_FAINT
+		cy_buf_puts(out, "  " CY_GREEN "■" CY_FAINT " used  " CY_BLUE "□" CY_FAINT
+				 " allocated  " CY_RED "×" CY_FAINT " owed  " CY_PLAIN "┃" CY_FAINT
 				 " guarantee  · may borrow" CY_PLAIN "\n");
 }
 
