@@ -26,7 +26,7 @@ struct cy_container {
 	struct cy_usage usage;
 	struct cy_cell *cell; /* the enforcer's to set and use */
 	/* The model's own. */
-	unsigned int n_members, n_victims;
+	size_t slot; /* while a plan is being finished, 1 + the position of its change */
 	struct cy_tree members;
 	cy_usec retry_at; /* after the kernel refused to let it run */
 	char *obstacle;	  /* what the kernel said then */
@@ -44,11 +44,13 @@ struct cy_account {
 	cy_amount leaving;	/* allocated, and under a notice that will free it */
 	cy_amount promised;	/* pending, with room being cleared for it */
 	cy_amount least_wanted; /* no waiting request of this leaf wants less */
-	cy_amount ceiling, guaranteed, demand, floor, fair_share;
+	cy_amount ceiling, guaranteed, demand, floor;
 	/* In fractions of the unit, so that rounding does not add up from level to level. */
 	int64_t exact_ceiling, exact_guaranteed, exact_share;
 	int64_t divided; /* the share that the children's were worked out from, or CY_UNSET */
 	cy_amount children_demand, children_floor;
+	uint64_t checked[CY_WEIGHT + 1]; /* the last config that summed its children's capacities */
+	bool short_of_guarantees; /* that share did not cover what the children were owed */
 };
 
 struct cy_queue {
@@ -86,6 +88,7 @@ struct cy_node {
 	cy_set *managed, *housekeeping;
 	cy_amount capacity[CY_RESOURCES];
 	struct cy_chooser *chooser;
+	cy_vcores pool_sizes[]; /* with no owners, by position in the machine's nodes */
 };
 
 struct cy_model {
@@ -99,7 +102,9 @@ struct cy_model {
 	cy_set *unownable; /* the engine's to set: CPUs that something else cannot do without */
 	/* The model's own. */
 	char *idle_branch;
-	uint64_t last_serial;
+	uint64_t last_serial, config_passes;
+	unsigned int n_waiting;
+	cy_usec retry_at;
 	struct cy_container *by_id;
 	struct cy_holding *holdings;
 	struct cy_tree containers, queues, queue_paths, waiting_leaves, notices, claims;
@@ -139,11 +144,14 @@ struct cy_container *cy_model_container_after(const struct cy_model *model, uint
 struct cy_container *cy_container_next(const struct cy_container *container);
 struct cy_queue *cy_queue_child_after(const struct cy_queue *parent, uint64_t serial);
 struct cy_queue *cy_queue_next_sibling(const struct cy_queue *queue);
+struct cy_container *cy_member_after(const struct cy_container *parent, uint64_t serial);
 /* The containers of a leaf. */
 struct cy_container *cy_leaf_first(const struct cy_queue *leaf);
 struct cy_container *cy_leaf_next(const struct cy_container *container);
 /* Depth first, parents before their children, from `top` to the end of its subtree. */
 struct cy_queue *cy_queue_walk(const struct cy_queue *queue, const struct cy_queue *top);
+
+bool cy_queue_is_within(const struct cy_queue *queue, const struct cy_queue *top);
 
 #define cy_for_each_child(child, queue)                                      \
 	for (struct cy_queue *child = cy_queue_child_after(queue, 0); child; \
@@ -176,3 +184,4 @@ struct cy_charge *cy_pool_next(const struct cy_charge *charge);
 
 /* Takes a new sample, and keeps the queues' sums. */
 void cy_container_set_usage(struct cy_container *container, const struct cy_usage *usage);
+void cy_queue_count_refusal(struct cy_queue *queue);

@@ -38,10 +38,10 @@ struct cy_plan {
 	/* The container that the plan is about, or NULL; and processes that join it, or NULL. */
 	struct cy_container *subject;
 	struct cy_entrants *entrants;
+	struct cy_queue *asked_of; /* the leaf that a refusal counts against; or NULL */
 	/* The partitioner's own. */
 	size_t capacity;
 	bool applied;
-	struct cy_queue *refused_by;
 };
 
 /* One plan serves for all requests in turn. */
@@ -57,7 +57,17 @@ void cy_plan_commit(struct cy_plan *plan);
 void cy_plan_drop(struct cy_plan *plan);
 
 /* Whether it changes anything that must survive a power loss. */
+bool cy_change_is_setting(const struct cy_change *change);
 bool cy_plan_changes_settings(const struct cy_plan *plan);
+
+/* Reasons that are told apart by their address. */
+extern const char cy_why_killed[], cy_why_restored[];
+
+/* Whether it only brings back what the journal holds. */
+static inline bool cy_change_is_restored(const struct cy_change *change)
+{
+	return change->why == cy_why_restored;
+}
 
 /* One line, without its newline, for `events` and `explain`. */
 void cy_change_describe(const struct cy_plan *plan, const struct cy_change *change,

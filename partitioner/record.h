@@ -23,7 +23,7 @@ struct cy_charge {
 	cy_mib memory;	  /* bound there */
 	/* The model's own. */
 	struct cy_record *record;
-	struct cy_link in_pool;
+	struct cy_link in_pool, in_movable;
 };
 
 struct cy_grant {

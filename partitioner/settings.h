@@ -4,18 +4,11 @@
  */
 #pragma once
 
+#include "partitioner/portion.h"
 #include "partitioner/spec.h"
 
 /* In a numeric setting: inherit, none or auto, whichever that setting has. */
 enum { CY_UNSET = -1 };
-
-/* Percentages and weights are kept in millionths. */
-#define CY_PORTION_ONE INT64_C(1000000)
-
-struct cy_portion {
-	enum { CY_ABSOLUTE, CY_PERCENT, CY_WEIGHT } unit;
-	int64_t value;
-};
 
 enum cy_preemption { CY_PREEMPT_INHERIT, CY_PREEMPT_DEMOTE, CY_PREEMPT_KILL, CY_PREEMPT_OFF };
 
@@ -55,9 +48,14 @@ int cy_settings_set(const struct cy_setting *table, void *settings, const char *
 /* Appends a "key = value" line for each row. */
 void cy_settings_show(const struct cy_setting *table, const void *settings, struct cy_buf *buf);
 
+/* Appends key=value, with a blank in front, for each row that differs. Returns whether any does. */
+bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after, struct cy_buf *buf);
+
 /* A copy, or with NULL the defaults. NULL if memory ran out. */
 struct cy_queue_settings *cy_queue_settings_new(const struct cy_queue_settings *from);
 struct cy_queue_settings *cy_root_settings_new(void);
+/* The root has nothing to inherit from, so there `inherit` means the default. */
+bool cy_root_settings_complete(struct cy_queue_settings *settings);
 void cy_queue_settings_free(struct cy_queue_settings *settings);
 struct cy_node_settings *cy_node_settings_new(const struct cy_node_settings *from);
 void cy_node_settings_free(struct cy_node_settings *settings);

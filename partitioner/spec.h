@@ -41,6 +41,9 @@ enum cy_key {
 
 #define CY_KEY_BIT(key) (UINT32_C(1) << (key))
 
+/* The keys that are always shown. */
+#define CY_ESSENTIAL_KEYS (CY_KEY_BIT(CY_KEY_QUEUE) | CY_KEY_BIT(CY_KEY_MODE) | CY_KEY_BIT(CY_KEY_VCORES))
+
 /* Immutable once a record holds it. Text and sets that were not given are NULL. */
 struct cy_spec {
 	unsigned int references;
@@ -74,6 +77,8 @@ struct cy_ask {
 /* Adds the text's pairs, checking each by itself. Returns how many there were. */
 int cy_ask_parse(struct cy_ask *ask, const char *text, size_t length, struct cy_error *err);
 int cy_ask_set(struct cy_ask *ask, const char *key, const char *value, struct cy_error *err);
+/* Names every other key with its default, so that the ask replaces a spec rather than adds to it. */
+void cy_ask_complete(struct cy_ask *ask);
 void cy_ask_clear(struct cy_ask *ask);
 
 static inline bool cy_ask_names(const struct cy_ask *ask, enum cy_key key)
@@ -86,6 +91,13 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 		  struct cy_error *err);
 struct cy_spec *cy_spec_ref(struct cy_spec *spec);
 void cy_spec_unref(struct cy_spec *spec);
+
+#define CY_AUTO_SPEC CY_AUTO(cy_spec_unrefp)
+
+static inline void cy_spec_unrefp(struct cy_spec **spec)
+{
+	cy_spec_unref(*spec);
+}
 
 /* The keys whose values differ, as CY_KEY_BIT()s. NULL stands for the defaults. */
 uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b);
@@ -101,4 +113,9 @@ int cy_check_id(const char *id, struct cy_error *err);
 static inline bool cy_spec_owns_cores(const struct cy_spec *spec)
 {
 	return spec->mode == CY_MODE_EXCLUSIVE || spec->mode == CY_MODE_RESERVED;
+}
+
+static inline bool cy_spec_binds_memory(const struct cy_spec *spec)
+{
+	return spec->membind == CY_YES || (spec->membind == CY_AUTOMATIC && cy_spec_owns_cores(spec) && spec->memory);
 }

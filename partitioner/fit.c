@@ -1,0 +1,263 @@
+#include "partitioner/fit.h"
+
+#include "partitioner/owners.h"
+#include "partitioner/pools.h"
+#include "partitioner/workspace.h"
+
+/* The keys that narrow where a request may run, as " with numa=1 smt=off"; or nothing. */
+static void append_constraints(const struct cy_spec *spec, struct cy_error *err)
+{
+	const uint32_t narrowing = CY_KEY_BIT(CY_KEY_NUMA) | CY_KEY_BIT(CY_KEY_SMT) | CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_KIND) | CY_KEY_BIT(CY_KEY_CPUS) | CY_KEY_BIT(CY_KEY_ISOLATED);
+	CY_AUTO_BUF struct cy_buf pairs = { 0 };
+
+	if (!err)
+		return;
+	cy_spec_show(spec, cy_spec_difference(spec, NULL) & narrowing, ' ', &pairs);
+	if (pairs.length)
+		cy_error_append(err, " with %.*s", (int)pairs.length - 1, pairs.data);
+	if (cy_spec_binds_memory(spec))
+		cy_error_append(err, ", beside memory=%s on the same NUMA nodes", CY_SIZE_STR(spec->memory));
+}
+
+static int check_nodes(const struct cy_machine *machine, const struct cy_spec *spec, struct cy_error *err)
+{
+	if (spec->nodes) {
+		cy_set_for_each(number, spec->nodes)
+			if (!cy_machine_node(machine, number))
+				return cy_fail(err, ERANGE, "numa=%s names node %d, which this machine does not have", CY_SET_STR(spec->nodes), number);
+	}
+	if (spec->nodes && spec->near_nodes && !hwloc_bitmap_intersects(spec->nodes, spec->near_nodes))
+		return cy_fail(err, EINVAL, "near=%s is on NUMA node %s, which contradicts numa=%s", spec->near, CY_SET_STR(spec->near_nodes), CY_SET_STR(spec->nodes));
+	return 0;
+}
+
+int cy_measure(struct cy_model *model, const struct cy_spec *spec, cy_amount size[CY_RESOURCES], struct cy_error *err)
+{
+	const struct cy_node *node = model->node;
+	int r = check_nodes(node->machine, spec, err);
+
+	size[CY_VCORES] = spec->mode == CY_MODE_ANY ? 0 : spec->vcores;
+	size[CY_MB] = spec->memory;
+	if (r < 0 || spec->mode == CY_MODE_ANY)
+		return r;
+	if (cy_spec_owns_cores(spec))
+		r = cy_measure_owner(model, spec, &size[CY_VCORES], err);
+	else
+		r = cy_pools_could_hold(model, spec) ? 0 : -ENOSPC;
+	if (r != -ENOSPC)
+		return r;
+	cy_error_set(err, ERANGE, "%s is more than the node could ever give to mode=%s", CY_AMOUNT_STR(CY_VCORES, spec->vcores), cy_mode_names[spec->mode]);
+	append_constraints(spec, err);
+	cy_error_append(err, " (node/cpus is %s, housekeeping %s)", CY_SET_STR(node->managed), CY_SET_STR(node->housekeeping));
+	return -ERANGE;
+}
+
+struct cy_attempt cy_attempt_for(struct cy_plan *plan, const struct cy_record *wish)
+{
+	return (struct cy_attempt){ .plan = plan, .wish = wish, .spec = wish->spec, .size = { wish->size[CY_VCORES], wish->size[CY_MB] } };
+}
+
+static cy_amount wanted(const struct cy_attempt *attempt, enum cy_resource r)
+{
+	return attempt->size[r] - cy_record_allocated(attempt->wish, r);
+}
+
+bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource resource)
+{
+	const struct cy_record *had = attempt->had;
+
+	return wanted(attempt, resource) > (had && cy_queue_is_within(had->queue, queue) ? cy_record_allocated(had, resource) : 0);
+}
+
+static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource r)
+{
+	const struct cy_account *account = &attempt->wish->queue->account[r];
+	bool was_protected = attempt->had && !attempt->had->preemptible;
+
+	if (!attempt->size[r] || (was_protected && !cy_attempt_grows(attempt, attempt->wish->queue, r)))
+		return false;
+	return account->allocated + account->promised + wanted(attempt, r) > account->guaranteed;
+}
+
+struct limit {
+	cy_amount amount;
+	const char *name, *because;
+};
+
+/* The limit that this queue sets on the attempt, or one of CY_UNSET if none binds. */
+static struct limit limit_of(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource r)
+{
+	const struct cy_account *account = &queue->account[r];
+	bool is_leaf = queue == attempt->wish->queue;
+
+	if (is_leaf && attempt->spec->preemptible == CY_NO && exceeds_guarantee(attempt, r))
+		return (struct limit){ account->guaranteed, "guaranteed", ", which preemptible=no must stay within" };
+	if (!cy_attempt_grows(attempt, queue, r))
+		return (struct limit){ CY_UNSET };
+	if (is_leaf && r == CY_MB && queue->preemption == CY_PREEMPT_DEMOTE)
+		return (struct limit){ account->guaranteed, "guaranteed", ", the most that a queue with preemption=demote may hold" };
+	return (struct limit){ account->ceiling, "max_capacity", "" };
+}
+
+static int refuse_at(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource r, struct limit limit, cy_amount used, struct cy_error *err)
+{
+	cy_amount kept = used - queue->account[r].allocated;
+	int code = queue->parent ? EDQUOT : ENOSPC;
+
+	if (!err)
+		return -code;
+	cy_error_set(err, code, "%s%s is more than the %s ", r == CY_MB ? "memory of " : "", CY_AMOUNT_STR(r, wanted(attempt, r)), CY_AMOUNT_STR(r, limit.amount - used));
+	if (queue->parent)
+		cy_error_append(err, "left under %s.%s of queue %s (%s)%s", limit.name, cy_resource_names[r], queue->path, CY_FIGURE_STR(r, limit.amount), limit.because);
+	else
+		cy_error_append(err, "that the node has free (of %s)", CY_FIGURE_STR(r, limit.amount));
+	if (kept > 0)
+		cy_error_append(err, ", with %s held for %s", CY_AMOUNT_STR(r, kept), attempt->hold ? attempt->hold->holder->container->id : "requests that wait");
+	return -code;
+}
+
+int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err)
+{
+	struct cy_model *model = attempt->plan->model;
+	const struct cy_hold *hold = attempt->hold;
+	int result = 0;
+
+	cy_shares_refresh(model);
+	attempt->lack = (struct cy_lack){ 0 };
+	cy_for_each_upward(queue, attempt->forced ? NULL : attempt->wish->queue) {
+		cy_for_each_resource(r) {
+			const struct cy_account *account = &queue->account[r];
+			struct limit limit = limit_of(attempt, queue, r);
+			cy_amount used = account->allocated + cy_spoken_for(account->promised, account->leaving, attempt->future);
+
+			/* A ceiling as high as the node is the node's, and the root answers for that. */
+			if (limit.amount == CY_UNSET || attempt->lack.under[r] || (queue->parent && limit.amount >= model->node->capacity[r]))
+				continue;
+			if (hold && cy_queue_is_within(hold->holder->queue, queue))
+				used += hold->amount[r];
+			if (used + wanted(attempt, r) <= limit.amount)
+				continue;
+			attempt->lack.under[r] = queue;
+			result = result ?: refuse_at(attempt, queue, r, limit, used, err);
+		}
+	}
+	return result;
+}
+
+static int fit_on_node(struct cy_attempt *attempt, struct cy_grant *grant)
+{
+	if (attempt->tie == CY_STAY)
+		return cy_grant_copy(grant, &attempt->had->grant) ? 0 : -ENOMEM;
+	if (cy_spec_owns_cores(attempt->spec))
+		return cy_fit_owner(attempt, grant);
+	return attempt->spec->mode == CY_MODE_SHARE ? cy_fit_share(attempt, grant) : 0;
+}
+
+/* Whether the nodes' memory is all that stands in its way. */
+static bool fits_unbound(const struct cy_attempt *attempt)
+{
+	CY_AUTO_GRANT struct cy_grant grant = { 0 };
+	struct cy_attempt unbound = *attempt;
+	struct cy_spec spec = *attempt->spec;
+	size_t mark = attempt->plan->n_changes;
+	int r;
+
+	spec.membind = CY_NO;
+	unbound.spec = &spec;
+	r = fit_on_node(&unbound, &grant);
+	cy_plan_rewind(attempt->plan, mark);
+	return r == 0;
+}
+
+static int refuse_for_topology(struct cy_attempt *attempt, struct cy_error *err)
+{
+	struct cy_model *model = attempt->plan->model;
+	const struct cy_spec *spec = attempt->spec;
+	bool memory = cy_spec_binds_memory(spec) && fits_unbound(attempt);
+	bool local = !spec->any_numa && !spec->nodes && !spec->cpus && model->node->machine->n_nodes > 1;
+
+	attempt->lack.under[memory ? CY_MB : CY_VCORES] = model->root;
+	attempt->lack.cores = attempt->lack.cores && !memory;
+	if (!err)
+		return -ENOSPC;
+	cy_error_set(err, ENOSPC, "the node has no room for %s%s in mode=%s", CY_AMOUNT_STR(CY_VCORES, spec->vcores), local ? " that are NUMA-local" : "", cy_mode_names[spec->mode]);
+	append_constraints(spec, err);
+	cy_model_free_cpus(model, model->workspace->other);
+	if (attempt->tie == CY_KEEP && attempt->had->grant.held)
+		cy_error_append(err, ", while it keeps CPUs %s", CY_SET_STR(attempt->had->grant.held));
+	if (attempt->lack.cores)
+		cy_error_append(err, ": node/free_cpus is '%s'", CY_SET_STR(model->workspace->other));
+	else if (!memory)
+		cy_error_append(err, ": the pools are charged with %s", CY_AMOUNT_STR(CY_VCORES, model->layout.shared));
+	if (attempt->hold)
+		cy_error_append(err, ", and room is held for %s", attempt->hold->holder->container->id);
+	return -ENOSPC;
+}
+
+/* On success others may have made way. On failure the caller rewinds. */
+static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
+{
+	struct cy_attempt actual;
+	int r = cy_check_ceilings(attempt, err);
+
+	if (r < 0)
+		return r;
+	r = fit_on_node(attempt, grant);
+	if (r < 0)
+		return r == -ENOSPC ? refuse_for_topology(attempt, err) : cy_fail_oom(err);
+	if (!grant->held || hwloc_bitmap_weight(grant->held) * CY_VCORE <= attempt->size[CY_VCORES])
+		return 0;
+	/* Cores differ in size, and these cost more than the cheapest would have. */
+	actual = *attempt;
+	actual.size[CY_VCORES] = hwloc_bitmap_weight(grant->held) * CY_VCORE;
+	r = cy_check_ceilings(&actual, err);
+	attempt->lack = actual.lack;
+	return r;
+}
+
+int cy_probe(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
+{
+	CY_AUTO_GRANT struct cy_grant unwanted = { 0 };
+	size_t mark = attempt->plan->n_changes;
+	int r = find_room(attempt, grant ?: &unwanted, err);
+
+	cy_plan_rewind(attempt->plan, mark);
+	return r;
+}
+
+static bool is_preemptible(const struct cy_attempt *attempt)
+{
+	const struct cy_record *had = attempt->had;
+
+	if (attempt->spec->preemptible != CY_AUTOMATIC)
+		return attempt->spec->preemptible == CY_YES;
+	if (had && (attempt->forced || (attempt->tie == CY_STAY && had->queue == attempt->wish->queue && had->spec->preemptible == CY_AUTOMATIC)))
+		return had->preemptible;
+	return !cy_spec_owns_cores(attempt->spec) || exceeds_guarantee(attempt, CY_VCORES) || exceeds_guarantee(attempt, CY_MB);
+}
+
+int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
+{
+	CY_AUTO_GRANT struct cy_grant grant = { 0 };
+	size_t mark = attempt->plan->n_changes;
+	struct cy_attempt granted = *attempt;
+	struct cy_record *record;
+	int r = find_room(attempt, &grant, err);
+
+	if (r == 0 && (record = cy_record_next(attempt->wish, NULL))) {
+		if (grant.held)
+			granted.size[CY_VCORES] = hwloc_bitmap_weight(grant.held) * CY_VCORE;
+		record->size[CY_VCORES] = granted.size[CY_VCORES];
+		record->state = CY_RUNNING;
+		record->preemptible = is_preemptible(&granted);
+		record->grant = grant;
+		grant = (struct cy_grant){ 0 };
+		cy_record_set_notice(record, NULL);
+		r = cy_plan_set_record(attempt->plan, record, why, err);
+	} else if (r == 0) {
+		r = cy_fail_oom(err);
+	}
+	if (r < 0)
+		cy_plan_rewind(attempt->plan, mark);
+	return r;
+}

@@ -1,0 +1,259 @@
+#include "partitioner/ledger.h"
+
+#include "partitioner/objects.h"
+
+enum direction { LEAVE = -1, ENTER = 1 };
+
+int cy_compare_waiters(const struct cy_record *a, const struct cy_record *b)
+{
+	return CY_COMPARE(b->spec->priority, a->spec->priority) ?: CY_COMPARE(a->container->serial, b->container->serial);
+}
+
+int cy_compare_victims(const struct cy_record *a, const struct cy_record *b)
+{
+	static const int cost[CY_MODES] = { [CY_MODE_SHARE] = 1, [CY_MODE_RESERVED] = 2, [CY_MODE_EXCLUSIVE] = 3 };
+
+	return CY_COMPARE(cost[a->spec->mode], cost[b->spec->mode]) ?: cy_compare_waiters(b, a);
+}
+
+static int compare_charge_ages(const struct cy_charge *a, const struct cy_charge *b)
+{
+	return CY_COMPARE(a->record->container->serial, b->record->container->serial);
+}
+
+int cy_compare_movable(const struct cy_link *a, const struct cy_link *b)
+{
+	const struct cy_charge *x = cy_container_of(a, struct cy_charge, in_movable);
+	const struct cy_charge *y = cy_container_of(b, struct cy_charge, in_movable);
+
+	/* A probe has no record, and sorts before all of its size. */
+	return CY_COMPARE(x->vcores, y->vcores) ?: !y->record ? 1 : compare_charge_ages(x, y);
+}
+
+/* Defines the order of a tree by comparing the objects `x` and `y` that hold the links. */
+#define ORDER(name, type, member, comparison)                              \
+	static int name(const struct cy_link *a, const struct cy_link *b) \
+	{                                                                  \
+		const struct type *x = cy_container_of(a, struct type, member);  \
+		const struct type *y = cy_container_of(b, struct type, member);  \
+		return comparison;                                         \
+	}
+
+#define BY_SERIAL CY_COMPARE(x->serial, y->serial)
+#define BY_CONTAINER CY_COMPARE(x->container->serial, y->container->serial)
+
+ORDER(containers_order, cy_container, by_age, BY_SERIAL)
+ORDER(leaf_order, cy_container, in_leaf, BY_SERIAL)
+ORDER(members_order, cy_container, in_parent, BY_SERIAL)
+ORDER(queues_order, cy_queue, by_age, BY_SERIAL)
+ORDER(paths_order, cy_queue, by_path, strcmp(x->path, y->path))
+ORDER(children_order, cy_queue, in_parent, BY_SERIAL)
+ORDER(waiting_leaves_order, cy_queue, in_waiting, BY_SERIAL)
+ORDER(waiting_order, cy_record, in_queue, cy_compare_waiters(x, y))
+ORDER(takeable_order, cy_record, in_queue, cy_compare_victims(x, y))
+ORDER(claims_order, cy_record, in_model, BY_CONTAINER)
+ORDER(notices_order, cy_record, in_model, CY_COMPARE(x->notice.deadline, y->notice.deadline) ?: BY_CONTAINER)
+ORDER(pool_order, cy_charge, in_pool, compare_charge_ages(x, y))
+
+static void file(struct cy_tree *tree, struct cy_link *link, cy_link_compare *order, enum direction direction)
+{
+	if (direction == ENTER)
+		cy_tree_add(tree, link, order);
+	else
+		cy_tree_remove(tree, link);
+}
+
+static void mark(cy_set *set, const cy_set *cpus, enum direction direction)
+{
+	if (cpus && direction == ENTER)
+		hwloc_bitmap_or(set, set, cpus);
+	else if (cpus)
+		hwloc_bitmap_andnot(set, set, cpus);
+}
+
+static void update_pooled(struct cy_layout *layout)
+{
+	hwloc_bitmap_andnot(layout->pooled, layout->managed, layout->held);
+	hwloc_bitmap_andnot(layout->pooled, layout->pooled, layout->machine->isolated);
+}
+
+static void book_cores(struct cy_model *model, struct cy_record *record, enum direction direction)
+{
+	const struct cy_grant *grant = &record->grant;
+	struct cy_layout *layout = &model->layout;
+
+	cy_set_for_each(cpu, grant->held)
+		model->owner[cpu] = direction == ENTER ? record->container : NULL;
+	mark(layout->held, grant->held, direction);
+	if (record->on_exclusive)
+		mark(layout->exclusive, grant->held, direction);
+	else if (!record->spec->isolated)
+		mark(layout->lent, grant->cpus, direction);
+	if (record->state == CY_PREEMPTING)
+		mark(model->leaving_cpus, grant->held, direction);
+	update_pooled(layout);
+}
+
+static void book_charge(struct cy_model *model, struct cy_record *record, struct cy_charge *charge, enum direction direction)
+{
+	struct cy_pool *pool = &model->pools[charge->node];
+
+	charge->record = record;
+	pool->bound += direction * charge->memory;
+	if (record->state == CY_PREEMPTING) {
+		pool->leaving[CY_VCORES] += direction * charge->vcores;
+		pool->leaving[CY_MB] += record->notice.kill ? direction * charge->memory : 0;
+	}
+	if (record->spec->mode != CY_MODE_SHARE || !charge->vcores)
+		return;
+	pool->charged += direction * charge->vcores;
+	model->layout.shared += direction * charge->vcores;
+	file(&pool->charges, &charge->in_pool, pool_order, direction);
+	if (record->grant.mems || record->state != CY_RUNNING)
+		pool->fixed += direction * charge->vcores;
+	else
+		file(&pool->movable, &charge->in_movable, cy_compare_movable, direction);
+}
+
+static void book_promise(struct cy_model *model, struct cy_record *record, enum direction direction)
+{
+	const struct cy_grant *promise = record->promise;
+
+	file(&model->claims, &record->in_model, claims_order, direction);
+	mark(model->promised_cpus, promise->held, direction);
+	for (unsigned int i = 0; i < promise->n_charges; i++) {
+		struct cy_pool *pool = &model->pools[promise->charges[i].node];
+
+		pool->promised[CY_VCORES] += direction * promise->charges[i].vcores;
+		pool->promised[CY_MB] += record->state == CY_PENDING ? direction * promise->charges[i].memory : 0;
+	}
+}
+
+static void book_waiter(struct cy_model *model, struct cy_record *record, enum direction direction)
+{
+	struct cy_queue *leaf = record->queue;
+	bool was_empty = !leaf->waiting.root;
+
+	model->n_waiting += direction;
+	file(&leaf->waiting, &record->in_queue, waiting_order, direction);
+	if (was_empty || !leaf->waiting.root)
+		file(&model->waiting_leaves, &leaf->in_waiting, waiting_leaves_order, direction);
+	if (direction == LEAVE)
+		return;
+	cy_for_each_resource(r) {
+		cy_amount *least = &leaf->account[r].least_wanted;
+
+		*least = was_empty ? cy_record_pending(record, r) : MIN(*least, cy_record_pending(record, r));
+	}
+}
+
+static void book_amounts(struct cy_record *record, enum cy_resource r, enum direction direction)
+{
+	cy_amount allocated = direction * cy_record_allocated(record, r);
+	cy_amount pending = direction * cy_record_pending(record, r);
+	cy_amount leaving = record->state == CY_PREEMPTING ? direction * cy_record_yield(record, r, record->notice.kill) : 0;
+
+	cy_for_each_upward(queue, record->queue) {
+		struct cy_account *account = &queue->account[r];
+
+		account->allocated += allocated;
+		account->pending += pending;
+		account->protected += record->preemptible ? 0 : allocated;
+		account->leaving += leaving;
+		account->promised += record->promise ? pending : 0;
+		queue->usage.now[r] += direction * record->container->usage.now[r];
+	}
+	for (struct cy_holding *holding = record->holding; holding; holding = holding->parent)
+		holding->size[r] += allocated + pending;
+}
+
+static void book(struct cy_model *model, struct cy_record *record, enum direction direction)
+{
+	struct cy_container *container = record->container;
+
+	container->record = direction == ENTER ? record : NULL;
+	file(&record->queue->containers, &container->in_leaf, leaf_order, direction);
+	cy_for_each_upward(queue, record->queue)
+		queue->n_containers += direction;
+	for (struct cy_holding *holding = record->holding; holding; holding = holding->parent)
+		holding->n_containers += direction;
+	cy_for_each_resource(r)
+		book_amounts(record, r, direction);
+	if (record->parent) {
+		file(&record->parent->members, &container->in_parent, members_order, direction);
+		return;
+	}
+	if (record->grant.held)
+		book_cores(model, record, direction);
+	for (unsigned int i = 0; i < record->grant.n_charges; i++)
+		book_charge(model, record, &record->grant.charges[i], direction);
+	if (record->promise)
+		book_promise(model, record, direction);
+	if (cy_record_waits(record))
+		book_waiter(model, record, direction);
+	else if (record->state == CY_PREEMPTING)
+		file(&model->notices, &record->in_model, notices_order, direction);
+	else if (record->preemptible && (record->size[CY_VCORES] || record->size[CY_MB]))
+		file(&record->queue->takeable, &record->in_queue, takeable_order, direction);
+}
+
+void cy_ledger_enter(struct cy_model *model, struct cy_record *record)
+{
+	book(model, record, ENTER);
+}
+
+void cy_ledger_leave(struct cy_model *model, struct cy_record *record)
+{
+	book(model, record, LEAVE);
+}
+
+void cy_ledger_list(struct cy_model *model, struct cy_container *container, bool listed)
+{
+	enum direction direction = listed ? ENTER : LEAVE;
+
+	file(&model->containers, &container->by_age, containers_order, direction);
+	model->n_containers += direction;
+}
+
+void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue, struct cy_queue_settings *settings)
+{
+	enum direction direction = settings ? ENTER : LEAVE;
+
+	if (!queue->settings != !settings) {
+		file(&model->queues, &queue->by_age, queues_order, direction);
+		file(&model->queue_paths, &queue->by_path, paths_order, direction);
+		if (queue->parent)
+			file(&queue->parent->children, &queue->in_parent, children_order, direction);
+		model->n_queues += direction;
+	}
+	queue->settings = settings;
+	model->limits_stale = true;
+}
+
+void cy_ledger_set_node(struct cy_model *model, struct cy_node *node)
+{
+	struct cy_layout *layout = &model->layout;
+
+	model->node = node;
+	model->limits_stale = true;
+	layout->machine = node->machine;
+	layout->shield = node->settings->shield;
+	layout->steer_irqs = node->settings->steer_irqs;
+	hwloc_bitmap_copy(layout->managed, node->managed);
+	hwloc_bitmap_copy(layout->housekeeping, node->housekeeping);
+	update_pooled(layout);
+}
+
+void cy_container_set_usage(struct cy_container *container, const struct cy_usage *usage)
+{
+	const struct cy_usage *was = &container->usage;
+
+	cy_for_each_upward(queue, container->record->queue) {
+		cy_for_each_resource(r)
+			queue->usage.now[r] += usage->now[r] - was->now[r];
+		queue->usage.cpu += MAX(usage->cpu - was->cpu, 0);
+		queue->usage.cpu_wait += MAX(usage->cpu_wait - was->cpu_wait, 0);
+		queue->usage.throttled += MAX(usage->throttled - was->throttled, 0);
+	}
+	container->usage = *usage;
+}

@@ -1,0 +1,37 @@
+/*
+ * The ledger keeps every sum, set and order that is derived from records, queues and the node.
+ * Nothing here allocates, so whatever was entered can be taken out again. Only plans call it.
+ */
+#pragma once
+
+#include "partitioner/model.h"
+
+#define CY_RECORD(link, member) cy_container_of(link, struct cy_record, member)
+#define CY_CONTAINER(link, member) cy_container_of(link, struct cy_container, member)
+#define CY_QUEUE(link, member) cy_container_of(link, struct cy_queue, member)
+
+void cy_ledger_enter(struct cy_model *model, struct cy_record *record);
+void cy_ledger_leave(struct cy_model *model, struct cy_record *record);
+/* Lists or unlists a container, whose record is entered separately. */
+void cy_ledger_list(struct cy_model *model, struct cy_container *container, bool listed);
+/* NULL settings take the queue out of the tree. */
+void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue, struct cy_queue_settings *settings);
+void cy_ledger_set_node(struct cy_model *model, struct cy_node *node);
+
+/* Negative if `a` is the cheaper victim: by mode, then low priority, then youth. */
+int cy_compare_victims(const struct cy_record *a, const struct cy_record *b);
+/* Negative if `a` is served first within a queue: by priority, then age. */
+int cy_compare_waiters(const struct cy_record *a, const struct cy_record *b);
+/* The order of a pool's movable charges: by size, then age. */
+int cy_compare_movable(const struct cy_link *a, const struct cy_link *b);
+
+static inline bool cy_record_waits(const struct cy_record *record)
+{
+	return !record->parent && !cy_record_is_placed(record);
+}
+
+/* What it would free if it were preempted: only a kill frees memory. */
+static inline cy_amount cy_record_yield(const struct cy_record *record, enum cy_resource resource, bool kill)
+{
+	return resource == CY_VCORES || kill ? record->size[resource] : 0;
+}

@@ -1,0 +1,240 @@
+#include "partitioner/objects.h"
+
+#include "partitioner/names.h"
+
+static bool copy_set(cy_set **to, const cy_set *from)
+{
+	*to = hwloc_bitmap_dup(from);
+	return *to || !from;
+}
+
+bool cy_grant_copy(struct cy_grant *to, const struct cy_grant *from)
+{
+	*to = (struct cy_grant){ 0 };
+	if (from->n_charges) {
+		to->charges = calloc(from->n_charges, sizeof(*to->charges));
+		if (!to->charges)
+			return false;
+	}
+	for (const struct cy_charge *charge = from->charges; to->n_charges < from->n_charges; charge++)
+		to->charges[to->n_charges++] = (struct cy_charge){ charge->node, charge->vcores, charge->memory };
+	return copy_set(&to->cpus, from->cpus) && copy_set(&to->held, from->held) && copy_set(&to->mems, from->mems);
+}
+
+void cy_grant_clear(struct cy_grant *grant)
+{
+	hwloc_bitmap_free(grant->cpus);
+	hwloc_bitmap_free(grant->held);
+	hwloc_bitmap_free(grant->mems);
+	free(grant->charges);
+	*grant = (struct cy_grant){ 0 };
+}
+
+static void holding_unref(struct cy_model *model, struct cy_holding *holding)
+{
+	while (holding && --holding->references == 0) {
+		struct cy_holding *parent = holding->parent;
+
+		HASH_DEL(model->holdings, holding);
+		free(holding);
+		holding = parent;
+	}
+}
+
+static struct cy_holding *holding_ref(struct cy_model *model, const struct cy_queue *queue, const char *owner)
+{
+	size_t length = strlen(owner);
+	CY_AUTO_FREE struct cy_holding *fresh = calloc(1, sizeof(*fresh) + length + 1);
+	struct cy_holding *known;
+
+	if (!fresh)
+		return NULL;
+	fresh->references = 1;
+	fresh->queue = queue->serial;
+	memcpy(fresh->owner, owner, length + 1);
+	HASH_FIND(hh, model->holdings, &fresh->queue, sizeof(fresh->queue) + length, known);
+	if (known) {
+		known->references++;
+		return known;
+	}
+	if (queue->parent && !(fresh->parent = holding_ref(model, queue->parent, owner)))
+		return NULL;
+	HASH_ADD(hh, model->holdings, queue, sizeof(fresh->queue) + length, fresh);
+	if (fresh->hh.tbl)
+		return CY_TAKE(fresh);
+	holding_unref(model, fresh->parent);
+	return NULL;
+}
+
+/* cpu.idle counts only among siblings, so a cgroup elsewhere would not yield. */
+static bool can_borrow(const struct cy_model *model, const struct cy_spec *spec)
+{
+	const char *rest = spec->cgroup && model->idle_branch ? cy_skip_prefix(spec->cgroup, model->idle_branch) : NULL;
+
+	return spec->mode == CY_MODE_ANY && !spec->within && (!spec->cgroup || (rest && *rest == '/'));
+}
+
+struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *container, struct cy_queue *queue, struct cy_spec *spec)
+{
+	CY_AUTO_FREE struct cy_record *record = calloc(1, sizeof(*record));
+
+	if (!record || (spec->owner && !(record->holding = holding_ref(model, queue, spec->owner))))
+		return NULL;
+	record->container = container;
+	record->queue = queue;
+	record->spec = cy_spec_ref(spec);
+	record->borrows = can_borrow(model, spec);
+	record->on_exclusive = spec->mode == CY_MODE_EXCLUSIVE;
+	record->preemptible = spec->preemptible != CY_NO;
+	return CY_TAKE(record);
+}
+
+bool cy_record_set_notice(struct cy_record *record, const struct cy_notice *notice)
+{
+	char *cause = notice && notice->cause ? strdup(notice->cause) : NULL;
+
+	if (notice && notice->cause && !cause)
+		return false;
+	free(record->notice.cause);
+	record->notice = notice ? *notice : (struct cy_notice){ 0 };
+	record->notice.cause = cause;
+	return true;
+}
+
+struct cy_record *cy_record_next(const struct cy_record *record, const struct cy_grant *grant)
+{
+	CY_AUTO_FREE struct cy_record *next = malloc(sizeof(*next));
+
+	if (!next)
+		return NULL;
+	*next = *record;
+	next->grant = (struct cy_grant){ 0 };
+	next->promise = NULL;
+	next->notice.cause = NULL;
+	if ((grant && !cy_grant_copy(&next->grant, grant)) || !cy_record_set_notice(next, &record->notice)) {
+		cy_grant_clear(&next->grant);
+		return NULL;
+	}
+	cy_spec_ref(next->spec);
+	if (next->holding)
+		next->holding->references++;
+	return CY_TAKE(next);
+}
+
+void cy_record_free(struct cy_model *model, struct cy_record *record)
+{
+	if (!record)
+		return;
+	if (record->promise)
+		cy_grant_clear(record->promise);
+	free(record->promise);
+	cy_grant_clear(&record->grant);
+	free(record->notice.cause);
+	holding_unref(model, record->holding);
+	cy_spec_unref(record->spec);
+	free(record);
+}
+
+struct cy_container *cy_container_new(struct cy_model *model, const char *id, uint64_t serial)
+{
+	size_t length = strlen(id);
+	CY_AUTO_FREE struct cy_container *container = calloc(1, sizeof(*container) + length + 1);
+
+	if (!container)
+		return NULL;
+	container->serial = serial ?: ++model->last_serial;
+	memcpy(container->id, id, length + 1);
+	HASH_ADD_KEYPTR(hh, model->by_id, container->id, length, container);
+	return container->hh.tbl ? CY_TAKE(container) : NULL;
+}
+
+void cy_container_free(struct cy_model *model, struct cy_container *container)
+{
+	HASH_DEL(model->by_id, container);
+	free(container->obstacle);
+	free(container);
+}
+
+struct cy_queue *cy_queue_new(struct cy_model *model, struct cy_queue *parent, const char *name)
+{
+	size_t prefix = parent && parent->parent ? strlen(parent->path) + 1 : 0;
+	size_t size = strlen(name) + 1;
+	struct cy_queue *queue = calloc(1, sizeof(*queue) + prefix + size);
+
+	if (!queue)
+		return NULL;
+	if (prefix)
+		*stpcpy(queue->path, parent->path) = '/';
+	queue->name = memcpy(queue->path + prefix, name, size);
+	queue->serial = ++model->last_serial;
+	queue->parent = parent;
+	queue->depth = parent ? parent->depth + 1 : 0;
+	return queue;
+}
+
+/* The first core that can take ordinary work, or its first thread if there is no other core. */
+static void choose_housekeeping(struct cy_node *node)
+{
+	const struct cy_machine *machine = node->machine;
+	int first;
+
+	hwloc_bitmap_andnot(node->housekeeping, node->managed, machine->isolated);
+	if (node->settings->housekeeping && hwloc_bitmap_intersects(node->housekeeping, node->settings->housekeeping)) {
+		hwloc_bitmap_and(node->housekeeping, node->housekeeping, node->settings->housekeeping);
+		return;
+	}
+	first = hwloc_bitmap_first(node->housekeeping);
+	hwloc_bitmap_and(node->housekeeping, node->housekeeping, machine->cores[machine->cpu[first].core].cpus);
+	if (hwloc_bitmap_isequal(node->housekeeping, node->managed))
+		hwloc_bitmap_only(node->housekeeping, first);
+}
+
+/* Settings outlast hardware: where none of the CPUs that they name will do, the default applies. */
+static void choose_managed(struct cy_node *node)
+{
+	const struct cy_machine *machine = node->machine;
+
+	hwloc_bitmap_and(node->managed, machine->cpus, node->settings->cpus ?: machine->cpus);
+	if (hwloc_bitmap_isincluded(node->managed, machine->isolated))
+		hwloc_bitmap_copy(node->managed, machine->cpus);
+}
+
+struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings *settings)
+{
+	struct cy_node *node = settings ? calloc(1, sizeof(*node) + machine->n_nodes * sizeof(cy_vcores)) : NULL;
+
+	if (!node) {
+		cy_node_settings_free(settings);
+		return NULL;
+	}
+	node->machine = cy_machine_ref(machine);
+	node->settings = settings;
+	node->managed = cy_set_new();
+	node->housekeeping = cy_set_new();
+	node->chooser = cy_chooser_new(machine);
+	if (!node->managed || !node->housekeeping || !node->chooser) {
+		cy_node_free(node);
+		return NULL;
+	}
+	choose_managed(node);
+	choose_housekeeping(node);
+	cy_set_for_each(cpu, node->managed)
+		if (!hwloc_bitmap_isset(machine->isolated, cpu))
+			node->pool_sizes[machine->cpu[cpu].node] += CY_VCORE;
+	node->capacity[CY_VCORES] = hwloc_bitmap_weight(node->managed) * CY_VCORE;
+	node->capacity[CY_MB] = settings->memory == CY_UNSET ? machine->memory : MIN(settings->memory, machine->memory);
+	return node;
+}
+
+void cy_node_free(struct cy_node *node)
+{
+	if (!node)
+		return;
+	if (node->chooser)
+		cy_chooser_free(node->chooser);
+	hwloc_bitmap_free(node->managed);
+	hwloc_bitmap_free(node->housekeeping);
+	cy_node_settings_free(node->settings);
+	cy_machine_unref(node->machine);
+	free(node);
+}

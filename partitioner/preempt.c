@@ -1,0 +1,244 @@
+#include "partitioner/preempt.h"
+
+#include "partitioner/fit.h"
+#include "partitioner/shares.h"
+#include "partitioner/victims.h"
+
+/* The victims so far, as the records that they had. The plan keeps those alive. */
+struct victims {
+	struct victim {
+		const struct cy_record *record;
+		enum cy_resource resource; /* what its queue was in surplus of */
+		cy_amount held, share;
+	} *list;
+	size_t n, capacity;
+};
+
+static void victims_free(struct victims *victims)
+{
+	free(victims->list);
+}
+
+int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *cause, struct cy_error *err)
+{
+	const struct cy_grant *grant = &record->grant;
+	const struct cy_grant memory = { .mems = grant->mems, .charges = grant->charges, .n_charges = grant->mems ? grant->n_charges : 0 };
+	struct cy_record *next = cy_record_next(record, &memory);
+
+	if (next && !cy_record_set_notice(next, &(struct cy_notice){ .cause = (char *)cause }))
+		cy_record_free(plan->model, CY_TAKE(next));
+	if (next) {
+		next->state = CY_PREEMPTED;
+		next->preemptible = true;
+		for (unsigned int i = 0; i < next->grant.n_charges; i++)
+			next->grant.charges[i].vcores = 0;
+	}
+	return cy_plan_set_record(plan, next, NULL, err);
+}
+
+static int evict(const struct cy_attempt *attempt, const struct cy_record *victim, const char *cause)
+{
+	const struct cy_notice notice = {
+		.cause = (char *)cause,
+		.claimant = attempt->wish->container->serial,
+		.deadline = attempt->plan->now + cy_grace(victim->queue),
+		.kill = victim->queue->preemption == CY_PREEMPT_KILL,
+	};
+	struct cy_record *next;
+
+	if (cy_yields_at_once(victim->queue))
+		return cy_demote(attempt->plan, victim, cause, NULL);
+	next = cy_record_next(victim, &victim->grant);
+	if (next && !cy_record_set_notice(next, &notice))
+		cy_record_free(attempt->plan->model, CY_TAKE(next));
+	if (next)
+		next->state = CY_PREEMPTING;
+	return cy_plan_set_record(attempt->plan, next, NULL, NULL);
+}
+
+static int take(struct cy_attempt *attempt, struct victims *victims, const struct cy_record *record)
+{
+	struct cy_model *model = attempt->plan->model;
+	struct cy_queue *leaf = record->queue;
+	enum cy_resource r = attempt->lack.under[CY_VCORES] && cy_lasting_surplus(model, leaf, CY_VCORES) ? CY_VCORES : CY_MB;
+
+	if (victims->n == victims->capacity) {
+		size_t capacity = MAX(2 * victims->capacity, 16);
+		struct victim *list = reallocarray(victims->list, capacity, sizeof(*list));
+
+		if (!list)
+			return -ENOMEM;
+		victims->list = list;
+		victims->capacity = capacity;
+	}
+	victims->list[victims->n++] = (struct victim){ record, r, leaf->account[r].allocated, cy_fair_share(model, leaf, r) };
+	return evict(attempt, record, NULL);
+}
+
+static bool same_lack(const struct cy_lack *a, const struct cy_lack *b)
+{
+	return a->cores == b->cores && a->under[CY_VCORES] == b->under[CY_VCORES] && a->under[CY_MB] == b->under[CY_MB];
+}
+
+/*
+ * Sums alone do not show that it is cores which lack, and until they do not, taking `share`
+ * containers would spend their queues' surplus in vain.
+ */
+static int probe(struct cy_attempt *attempt)
+{
+	int r = cy_probe(attempt, NULL, NULL);
+
+	if (cy_is_lack_of_room(r) && cy_spec_owns_cores(attempt->spec) && attempt->lack.under[CY_VCORES] && !attempt->lack.cores) {
+		struct cy_attempt cores = *attempt;
+
+		cores.forced = true;
+		attempt->lack.cores = cy_probe(&cores, NULL, NULL) < 0 && cores.lack.cores;
+	}
+	return r;
+}
+
+/* Takes victims one at a time, until the request fits or there are no more. */
+static int sweep(struct cy_hunt *hunt, struct victims *victims)
+{
+	struct cy_attempt *attempt = hunt->attempt;
+	int r = probe(attempt);
+
+	if (r < 0)
+		cy_hunt_start(hunt);
+	for (const struct cy_record *victim; cy_is_lack_of_room(r) && (victim = cy_hunt_next(hunt));) {
+		const struct cy_lack lack = attempt->lack;
+
+		r = take(attempt, victims, victim);
+		if (r == 0 && !lack.cores && cy_check_ceilings(attempt, NULL) < 0 && same_lack(&lack, &attempt->lack))
+			r = -ENOSPC;
+		else if (r == 0)
+			r = probe(attempt);
+		if (r < 0 && !same_lack(&lack, &attempt->lack))
+			cy_hunt_start(hunt);
+	}
+	return r;
+}
+
+/*
+ * A small victim can use up a queue's surplus where a large one would have been enough, and so
+ * can one on the wrong node. The second search goes node by node and saves the largest for last.
+ */
+static int search(struct cy_hunt *hunt, struct victims *victims)
+{
+	struct cy_plan *plan = hunt->attempt->plan;
+	const struct cy_machine *machine = plan->model->node->machine;
+	size_t mark = plan->n_changes;
+	int r = sweep(hunt, victims);
+	bool hopeful = victims->n;
+
+	for (unsigned int i = machine->n_nodes > 1 ? 0 : 1; hopeful && cy_is_lack_of_room(r) && i <= machine->n_nodes; i++) {
+		hunt->node = i < machine->n_nodes ? machine->nodes[i].number : -1;
+		if (hunt->node >= 0 && (!plan->model->node->pool_sizes[i] || !cy_spec_allows_node(hunt->attempt->spec, hunt->node)))
+			continue;
+		cy_plan_rewind(plan, mark);
+		victims->n = 0;
+		for (int round = 0; cy_is_lack_of_room(r) && round < 3; round++) {
+			hunt->order = round == 0 ? CY_SPARING : round == 1 ? CY_LARGEST : CY_CHEAPEST;
+			r = sweep(hunt, victims);
+		}
+	}
+	return r;
+}
+
+/* Lets off, dearest first, each victim that the request can do without. */
+static int spare_the_unnecessary(struct cy_attempt *attempt, struct victims *victims)
+{
+	struct cy_plan *plan = attempt->plan;
+
+	for (size_t i = victims->n; i--;) {
+		const struct cy_record *record = victims->list[i].record;
+		size_t mark = plan->n_changes;
+		int r = cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, NULL) ?: cy_probe(attempt, NULL, NULL);
+
+		if (r == 0)
+			victims->list[i].record = NULL;
+		else if (cy_is_lack_of_room(r))
+			cy_plan_rewind(plan, mark);
+		else
+			return r;
+	}
+	return 0;
+}
+
+static int evict_with_causes(const struct cy_attempt *attempt, const struct victims *victims)
+{
+	CY_AUTO_BUF struct cy_buf cause = { 0 };
+	int r = 0;
+
+	for (const struct victim *victim = victims->list; r == 0 && victim < victims->list + victims->n; victim++) {
+		if (!victim->record)
+			continue;
+		cy_buf_truncate(&cause, 0);
+		cy_buf_printf(&cause, "for %s of queue %s: queue %s held %s, above its fair share of %s", attempt->wish->container->id, attempt->wish->queue->path,
+			      victim->record->queue->path, CY_AMOUNT_STR(victim->resource, victim->held), CY_FIGURE_STR(victim->resource, victim->share));
+		r = cause.failed ? -ENOMEM : evict(attempt, victim->record, cause.data);
+	}
+	return r;
+}
+
+static int promise(struct cy_attempt *attempt)
+{
+	struct cy_record *next = cy_record_next(attempt->wish, &attempt->wish->grant);
+	int r = next && (next->promise = calloc(1, sizeof(*next->promise))) ? cy_probe(attempt, next->promise, NULL) : -ENOMEM;
+
+	if (r == 0)
+		return cy_plan_set_record(attempt->plan, next, NULL, NULL);
+	cy_record_free(attempt->plan->model, next);
+	return r;
+}
+
+/* Rounding the share up here would let two queues preempt each other for ever. */
+static bool stays_within_share(const struct cy_attempt *attempt)
+{
+	struct cy_queue *leaf = attempt->wish->queue;
+
+	cy_for_each_resource(r) {
+		const struct cy_account *account = &leaf->account[r];
+
+		if (r == CY_MB && !cy_attempt_grows(attempt, leaf, r))
+			continue;
+		if (account->allocated + account->promised + cy_record_pending(attempt->wish, r) > cy_fair_share(attempt->plan->model, leaf, r))
+			return false;
+	}
+	return true;
+}
+
+static int preempt(struct cy_attempt *attempt, bool may_wait)
+{
+	CY_AUTO(victims_free) struct victims victims = { 0 };
+	struct cy_hunt hunt = { .attempt = attempt, .may_wait = may_wait, .node = -1 };
+	size_t mark = attempt->plan->n_changes;
+	int r = search(&hunt, &victims) ?: spare_the_unnecessary(attempt, &victims);
+
+	if (r < 0)
+		return r;
+	cy_plan_rewind(attempt->plan, mark);
+	r = evict_with_causes(attempt, &victims);
+	if (r < 0)
+		return r;
+	attempt->future = false;
+	r = cy_try(attempt, NULL, NULL);
+	attempt->future = may_wait;
+	return may_wait && cy_is_lack_of_room(r) ? promise(attempt) : r;
+}
+
+int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)
+{
+	struct cy_attempt own = *attempt;
+	size_t mark = attempt->plan->n_changes;
+	int r;
+
+	if (attempt->plan->model->node->settings->observe || !stays_within_share(attempt))
+		return -ENOSPC;
+	own.future = may_wait;
+	r = preempt(&own, may_wait);
+	if (r == 0)
+		return 0;
+	cy_plan_rewind(attempt->plan, mark);
+	return r == -ENOMEM ? cy_fail_oom(err) : -ENOSPC;
+}

@@ -1,0 +1,229 @@
+/* Serves those who wait, one at a time, until the node has settled. */
+#include "partitioner/decide.h"
+#include "partitioner/fit.h"
+#include "partitioner/ledger.h"
+#include "partitioner/line.h"
+#include "partitioner/notices.h"
+#include "partitioner/preempt.h"
+#include "partitioner/workspace.h"
+
+/* A demoted container's memory is still where it was, so it goes back there if it can. */
+static int try_at_home(const struct cy_attempt *attempt)
+{
+	struct cy_attempt home = *attempt;
+	struct cy_spec spec = *attempt->spec;
+
+	if (!attempt->wish->grant.mems || spec.cpus || spec.nodes)
+		return -ENOSPC;
+	spec.nodes = attempt->wish->grant.mems;
+	home.spec = &spec;
+	return cy_try(&home, NULL, NULL);
+}
+
+/* Returns 1 if the plan now has something for this container. */
+static int serve(struct cy_plan *plan, const struct cy_record *record, const struct cy_hold *hold, struct cy_error *err)
+{
+	struct cy_container *container = record->container;
+	bool claims = record->promise;
+	struct cy_attempt attempt;
+	int r = claims ? cy_withdraw_promise(plan, record, err) : 0;
+
+	if (r < 0)
+		return r;
+	attempt = cy_attempt_for(plan, container->record);
+	attempt.hold = claims ? NULL : cy_hold_against(hold, record);
+	r = try_at_home(&attempt);
+	if (cy_is_lack_of_room(r))
+		r = cy_try(&attempt, NULL, NULL);
+	if (cy_is_lack_of_room(r) && !claims)
+		r = cy_preempt(&attempt, true, NULL);
+	if (r == 0) {
+		plan->subject = container;
+		return 1;
+	}
+	cy_plan_rewind(plan, 0);
+	return cy_is_lack_of_room(r) ? 0 : cy_fail_oom(err);
+}
+
+/* Whether so much could be had, out of free room or by preempting. */
+static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf, const cy_amount wanted[CY_RESOURCES], const struct cy_hold *hold)
+{
+	bool free = true;
+
+	cy_for_each_resource(r)
+		free = free && (!wanted[r] || model->root->account[r].allocated + wanted[r] + (hold ? hold->amount[r] : 0) <= model->node->capacity[r]);
+	if (free || model->node->settings->observe)
+		return free;
+	cy_for_each_resource(r)
+		if (wanted[r] && leaf->account[r].allocated + leaf->account[r].promised + wanted[r] > cy_fair_share(model, leaf, r))
+			return false;
+	return true;
+}
+
+/* A thousand jobs of one shape need one try between them. */
+static bool same_shape(const struct cy_record *a, const struct cy_record *b)
+{
+	const uint32_t personal = CY_KEY_BIT(CY_KEY_CGROUP) | CY_KEY_BIT(CY_KEY_PRIORITY) | CY_KEY_BIT(CY_KEY_OWNER) | CY_KEY_BIT(CY_KEY_LIMIT);
+
+	return a->state == b->state && !a->grant.mems && !b->grant.mems && !memcmp(a->size, b->size, sizeof(a->size)) && !(cy_spec_difference(a->spec, b->spec) & ~personal);
+}
+
+static bool leaf_is_in_reach(struct cy_model *model, struct cy_queue *leaf, const struct cy_hold *hold)
+{
+	const cy_amount least[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted, leaf->account[CY_MB].least_wanted };
+
+	return is_in_reach(model, leaf, least, hold);
+}
+
+static int serve_leaf(struct cy_plan *plan, struct cy_queue *leaf, const struct cy_hold *hold, struct cy_error *err)
+{
+	cy_amount least[CY_RESOURCES] = { INT64_MAX, INT64_MAX };
+	const struct cy_record *failed = NULL;
+
+	cy_tree_for_each(link, &leaf->waiting) {
+		const struct cy_record *record = CY_RECORD(link, in_queue);
+		const cy_amount wanted[CY_RESOURCES] = { cy_record_pending(record, CY_VCORES), cy_record_pending(record, CY_MB) };
+		const struct cy_hold *against = cy_hold_against(hold, record);
+		int r;
+
+		if (against && !leaf_is_in_reach(plan->model, leaf, against))
+			return 0;
+		cy_for_each_resource(resource)
+			least[resource] = MIN(least[resource], wanted[resource]);
+		if (record->promise || !is_in_reach(plan->model, leaf, wanted, against) || (failed && same_shape(failed, record)) || !cy_is_in_line(record, plan->now))
+			continue;
+		r = serve(plan, record, hold, err);
+		if (r)
+			return r;
+		failed = record;
+	}
+	cy_for_each_resource(r)
+		leaf->account[r].least_wanted = least[r];
+	return 0;
+}
+
+static int compare_heads(const void *a, const void *b)
+{
+	return cy_compare_in_line(*(const struct cy_record *const *)a, *(const struct cy_record *const *)b);
+}
+
+static int serve_line(struct cy_plan *plan, struct cy_error *err)
+{
+	struct cy_model *model = plan->model;
+	const struct cy_record **line = model->workspace->line;
+	const struct cy_hold *hold;
+	size_t n = 0;
+	int r = 0;
+
+	cy_tree_for_each(link, &model->waiting_leaves) {
+		struct cy_queue *leaf = CY_QUEUE(link, in_waiting);
+
+		if (leaf_is_in_reach(model, leaf, NULL))
+			line[n++] = CY_RECORD(cy_tree_first(&leaf->waiting), in_queue);
+	}
+	if (!n)
+		return 0;
+	hold = cy_line_hold(plan);
+	qsort(line, n, sizeof(const struct cy_record *), compare_heads);
+	for (size_t i = 0; r == 0 && i < n; i++)
+		r = serve_leaf(plan, line[i]->queue, hold, err);
+	return r;
+}
+
+/* Room that was cleared for someone goes to them before anyone else. */
+static int serve_claims(struct cy_plan *plan, struct cy_error *err)
+{
+	const struct cy_model *model = plan->model;
+
+	cy_tree_for_each(link, &model->claims) {
+		const struct cy_record *record = CY_RECORD(link, in_model);
+		bool hopeless = !cy_is_in_line(record, plan->now);
+		int r;
+
+		cy_for_each_resource(resource) {
+			cy_amount wanted = cy_record_pending(record, resource);
+
+			hopeless = hopeless || (wanted && model->root->account[resource].allocated + wanted > model->node->capacity[resource]);
+		}
+		r = hopeless ? 0 : serve(plan, record, NULL, err);
+		if (r)
+			return r;
+	}
+	return 0;
+}
+
+int cy_decide_next(struct cy_plan *plan, struct cy_error *err)
+{
+	struct cy_model *model = plan->model;
+	int r = 0;
+
+	if (model->retry_at <= plan->now)
+		model->retry_at = CY_NEVER;
+	if (!model->n_waiting && !model->notices.root)
+		return 0;
+	cy_shares_refresh(model);
+	if (model->claims_stale) {
+		r = serve_claims(plan, err);
+		if (r == 0)
+			r = cy_review_claims(plan, err);
+		model->claims_stale = r < 0 || plan->n_changes;
+	}
+	if (r == 0 && !plan->n_changes)
+		r = cy_expire_notices(plan, err);
+	if (r == 0 && !plan->n_changes)
+		r = serve_claims(plan, err);
+	if (r == 0 && !plan->n_changes)
+		r = serve_line(plan, err);
+	return MIN(r, 0);
+}
+
+cy_usec cy_model_deadline(const struct cy_model *model)
+{
+	const struct cy_link *first = cy_tree_first(&model->notices);
+
+	return MIN(model->retry_at, first ? CY_RECORD(first, in_model)->notice.deadline : CY_NEVER);
+}
+
+void cy_container_postpone(struct cy_model *model, struct cy_container *container, cy_usec until, const char *obstacle)
+{
+	/* All who are postponed together come back together, so that one time serves. */
+	if (model->retry_at == CY_NEVER)
+		model->retry_at = until;
+	container->retry_at = model->retry_at;
+	model->claims_stale = true;
+	free(container->obstacle);
+	container->obstacle = strdup(obstacle);
+}
+
+static void show_why_it_waits(struct cy_model *model, const struct cy_record *record, struct cy_buf *buf)
+{
+	const struct cy_queue *stopped = CY_INHERITED(record->queue, stopped, false);
+	struct cy_plan plan = { .model = model };
+	struct cy_attempt attempt = cy_attempt_for(&plan, record);
+	struct cy_error why;
+
+	if (record->container->obstacle)
+		cy_buf_puts(buf, record->container->obstacle);
+	else if (stopped->settings->stopped && record->state == CY_PENDING)
+		cy_buf_printf(buf, "queue %s is stopped", stopped->path);
+	else if (record->promise)
+		cy_buf_puts(buf, "its room is being cleared: containers are under notice");
+	else if (cy_check_ceilings(&attempt, &why) < 0 || cy_measure(model, record->spec, attempt.size, &why) < 0)
+		cy_buf_puts(buf, why.text);
+	else
+		cy_buf_puts(buf, "the free room is held for a request ahead of it, or is not on the cores or NUMA nodes that it needs");
+}
+
+void cy_container_show_reason(struct cy_model *model, const struct cy_container *container, struct cy_buf *buf)
+{
+	const struct cy_record *record = container->record;
+
+	if (record->state == CY_RUNNING)
+		return;
+	if (record->parent)
+		cy_buf_printf(buf, "it is within %s, which is %s", record->parent->id, cy_state_names[record->state]);
+	else if (record->state == CY_PENDING)
+		show_why_it_waits(model, record, buf);
+	else
+		cy_buf_printf(buf, "%s %s", record->state == CY_PREEMPTED ? "demoted" : record->notice.kill ? "to be killed" : "to be demoted", record->notice.cause);
+}

@@ -1,0 +1,158 @@
+#include "partitioner/victims.h"
+
+#include "partitioner/ledger.h"
+#include "partitioner/workspace.h"
+
+cy_usec cy_grace(const struct cy_queue *leaf)
+{
+	return CY_INHERITED(leaf, grace, CY_UNSET)->settings->grace;
+}
+
+bool cy_yields_at_once(const struct cy_queue *leaf)
+{
+	return leaf->preemption == CY_PREEMPT_DEMOTE && !cy_grace(leaf);
+}
+
+static cy_amount lasting(const struct cy_queue *queue, enum cy_resource r)
+{
+	return queue->account[r].allocated - queue->account[r].leaving;
+}
+
+cy_amount cy_lasting_surplus(struct cy_model *model, struct cy_queue *leaf, enum cy_resource resource)
+{
+	if (lasting(leaf, resource) <= leaf->account[resource].guaranteed)
+		return 0;
+	return MAX(lasting(leaf, resource) - cy_fair_share(model, leaf, resource), 0);
+}
+
+static cy_amount yield_of(const struct cy_record *victim, enum cy_resource r)
+{
+	return cy_record_yield(victim, r, victim->queue->preemption == CY_PREEMPT_KILL);
+}
+
+/* A leaf's surplus, if giving it up would ease what the request lacks. */
+static cy_amount useful_surplus(const struct cy_hunt *hunt, struct cy_queue *leaf, enum cy_resource r)
+{
+	const struct cy_queue *under = hunt->attempt->lack.under[r];
+
+	if (!under || !cy_queue_is_within(leaf, under) || (r == CY_MB && leaf->preemption != CY_PREEMPT_KILL))
+		return 0;
+	return cy_lasting_surplus(hunt->attempt->plan->model, leaf, r);
+}
+
+static bool is_source(const struct cy_hunt *hunt, struct cy_queue *leaf)
+{
+	return useful_surplus(hunt, leaf, CY_VCORES) || useful_surplus(hunt, leaf, CY_MB);
+}
+
+static bool lies_where_needed(const struct cy_hunt *hunt, const struct cy_record *victim)
+{
+	const struct cy_attempt *attempt = hunt->attempt;
+	const struct cy_grant *grant = &victim->grant;
+	bool on_a_node = hunt->node >= 0 || attempt->lack.cores;
+
+	if (attempt->lack.cores && !grant->held)
+		return false;
+	for (unsigned int i = 0; on_a_node && i < grant->n_charges; i++)
+		if (hunt->node >= 0 ? grant->charges[i].node == hunt->node : cy_spec_allows_node(attempt->spec, grant->charges[i].node))
+			return true;
+	return !on_a_node;
+}
+
+/* No queue is pushed below its guarantee for one that would end above its own. */
+static bool respects_guarantees(const struct cy_attempt *attempt, const struct cy_record *victim, enum cy_resource r)
+{
+	const struct cy_queue *asking = attempt->wish->queue;
+	const struct cy_account *account = &asking->account[r];
+	cy_amount yield = yield_of(victim, r);
+
+	if (!attempt->lack.under[r] || !yield || account->allocated + account->promised + cy_record_pending(attempt->wish, r) <= account->guaranteed)
+		return true;
+	for (const struct cy_queue *queue = victim->queue; !cy_queue_is_within(asking, queue); queue = queue->parent)
+		if (lasting(queue, r) - yield < queue->account[r].guaranteed)
+			return false;
+	return true;
+}
+
+/* With `sparing`, its queue must still be in surplus afterwards. */
+static bool may_take(const struct cy_hunt *hunt, const struct cy_record *victim, bool sparing)
+{
+	bool eases = false;
+
+	if (!lies_where_needed(hunt, victim))
+		return false;
+	cy_for_each_resource(r) {
+		cy_amount yield = yield_of(victim, r);
+
+		if (!respects_guarantees(hunt->attempt, victim, r))
+			return false;
+		eases = eases || (yield && useful_surplus(hunt, victim->queue, r) > (sparing ? yield : 0));
+	}
+	return eases;
+}
+
+static struct cy_record *largest_of(const struct cy_hunt *hunt, const struct cy_queue *leaf)
+{
+	enum cy_resource r = hunt->attempt->lack.under[CY_VCORES] ? CY_VCORES : CY_MB;
+	struct cy_record *largest = NULL;
+
+	cy_tree_for_each(link, &leaf->takeable) {
+		struct cy_record *record = CY_RECORD(link, in_queue);
+
+		if ((!largest || record->size[r] > largest->size[r]) && may_take(hunt, record, false))
+			largest = record;
+	}
+	return largest;
+}
+
+static struct cy_source *source_of(const struct cy_link *link)
+{
+	return cy_container_of(link, struct cy_source, link);
+}
+
+static int compare_sources(const struct cy_link *a, const struct cy_link *b)
+{
+	return cy_compare_victims(source_of(a)->next, source_of(b)->next);
+}
+
+void cy_hunt_start(struct cy_hunt *hunt)
+{
+	struct cy_model *model = hunt->attempt->plan->model;
+	struct cy_source *source = model->workspace->sources;
+
+	hunt->sources = (struct cy_tree){ 0 };
+	cy_tree_for_each(link, &model->queues) {
+		struct cy_queue *leaf = CY_QUEUE(link, by_age);
+
+		if (!leaf->takeable.root || leaf == hunt->attempt->wish->queue || leaf->preemption == CY_PREEMPT_OFF)
+			continue;
+		if (!is_source(hunt, leaf) || (!hunt->may_wait && !cy_yields_at_once(leaf)))
+			continue;
+		source->largest = hunt->order == CY_CHEAPEST ? NULL : largest_of(hunt, leaf);
+		source->next = hunt->order == CY_LARGEST ? source->largest : CY_RECORD(cy_tree_first(&leaf->takeable), in_queue);
+		if (source->next)
+			cy_tree_add(&hunt->sources, &source++->link, compare_sources);
+	}
+}
+
+const struct cy_record *cy_hunt_next(struct cy_hunt *hunt)
+{
+	bool sparing = hunt->order == CY_SPARING;
+
+	for (struct cy_link *link; (link = cy_tree_first(&hunt->sources));) {
+		struct cy_source *source = source_of(link);
+		const struct cy_record *record = source->next;
+		struct cy_link *following = cy_tree_next(&record->in_queue);
+
+		cy_tree_remove(&hunt->sources, link);
+		if (!is_source(hunt, record->queue))
+			continue;
+		if (following && hunt->order != CY_LARGEST) {
+			source->next = CY_RECORD(following, in_queue);
+			cy_tree_add(&hunt->sources, link, compare_sources);
+		}
+		if (!(sparing && record == source->largest) && may_take(hunt, record, sparing))
+			return record;
+	}
+	return NULL;
+}
