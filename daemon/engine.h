@@ -27,7 +27,7 @@ struct cy_request {
 	const struct cy_setting *setting;
 	const char *text; /* as it was written */
 	size_t length;
-	struct cy_ask *ask; /* the engine rewrites values that it resolves, such as cgroup=self */
+	const struct cy_ask *ask;
 	uint64_t serial;    /* ESTALE unless the container or queue is this one; 0: any or none */
 	bool exclusive;	    /* CY_PLACE: EEXIST if there is one */
 	bool afresh;	    /* CY_PLACE: with no process yet, it need not keep its cores */

@@ -215,6 +215,6 @@ void cy_model_show_config(const struct cy_model *model, struct cy_buf *buf)
 		if (!spec->keep)
 			continue;
 		cy_buf_printf(buf, "\n[placement %s]\n", container->id);
-		cy_spec_show(spec, cy_spec_difference(spec, NULL) | CY_ESSENTIAL_KEYS, '\n', buf);
+		cy_spec_show_given(spec, '\n', buf);
 	}
 }

@@ -34,5 +34,5 @@ struct cy_config {
 int cy_config_parse(struct cy_config *config, const char *text, size_t length, struct cy_error *err);
 void cy_config_clear(struct cy_config *config);
 
-/* Replaces all settings. With `standing`, a placement that has no room waits for it. */
-int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, bool standing, struct cy_error *err);
+/* Replaces all settings. */
+int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err);

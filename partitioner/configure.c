@@ -106,10 +106,10 @@ static int check_queues(struct cy_plan *plan, const struct cy_config *config, st
 	return 0;
 }
 
-static int place_listed(struct cy_plan *plan, const struct cy_config *config, bool members, bool standing, struct cy_error *err)
+static int place_listed(struct cy_plan *plan, const struct cy_config *config, bool members, struct cy_error *err)
 {
 	for (const struct cy_config_placement *listed = config->placements; listed; listed = listed->hh.next) {
-		const struct cy_placing placing = { listed->id, &listed->ask, listed->aliases, .standing = standing };
+		const struct cy_placing placing = { listed->id, &listed->ask, listed->aliases };
 		int r = (bool)listed->ask.values.within == members ? cy_decide_place(plan, &placing, err) : 0;
 
 		if (r < 0) {
@@ -120,7 +120,7 @@ static int place_listed(struct cy_plan *plan, const struct cy_config *config, bo
 	return 0;
 }
 
-int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, bool standing, struct cy_error *err)
+int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
 {
 	struct cy_queue *root = plan->model->root;
 	int r = release_unlisted(plan, config, true, err) ?: release_unlisted(plan, config, false, err);
@@ -129,9 +129,9 @@ int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, bool 
 	r = r ?: cy_mend_containers(plan, err) ?: remove_unlisted(plan, config, root, false, err);
 	for (const struct cy_config_queue *listed = config->queues; r == 0 && listed; listed = listed->hh.next)
 		r = at_line(listed->line, set_queue(plan, listed, err), err);
-	r = r ?: place_listed(plan, config, false, standing, err) ?: place_listed(plan, config, true, standing, err);
+	r = r ?: place_listed(plan, config, false, err) ?: place_listed(plan, config, true, err);
 	r = r ?: remove_unlisted(plan, config, root, true, err) ?: check_queues(plan, config, err);
 	plan->subject = NULL;
-	plan->asked_of = NULL;
+	plan->asked_of = 0;
 	return r;
 }

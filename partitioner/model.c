@@ -205,3 +205,8 @@ void cy_model_free_cpus(const struct cy_model *model, cy_set *cpus)
 	hwloc_bitmap_andnot(cpus, cpus, model->layout.housekeeping);
 	hwloc_bitmap_andnot(cpus, cpus, model->unownable);
 }
+
+void cy_model_skip_serials(struct cy_model *model, uint64_t serial)
+{
+	model->last_serial = MAX(model->last_serial, serial);
+}

@@ -184,4 +184,7 @@ struct cy_charge *cy_pool_next(const struct cy_charge *charge);
 
 /* Takes a new sample, and keeps the queues' sums. */
 void cy_container_set_usage(struct cy_container *container, const struct cy_usage *usage);
-void cy_queue_count_refusal(struct cy_queue *queue);
+/* Against the queue of this serial, if there still is one. */
+void cy_queue_count_refusal(const struct cy_model *model, uint64_t serial);
+/* Keeps serials up to this one for containers that are being restored. */
+void cy_model_skip_serials(struct cy_model *model, uint64_t serial);

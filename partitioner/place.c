@@ -224,7 +224,7 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 		r = find_leaf(model, spec->queue, &leaf, err);
 	if (r < 0)
 		return r;
-	plan->asked_of = leaf;
+	plan->asked_of = leaf->serial;
 	changed = was ? cy_spec_difference(was->spec, spec) : 0;
 	r = was ? check_change(was, spec, changed, err) : 0;
 	if (r < 0)

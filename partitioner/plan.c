@@ -210,7 +210,7 @@ void cy_plan_begin(struct cy_plan *plan, cy_usec now)
 	plan->now = now;
 	plan->subject = NULL;
 	plan->entrants = NULL;
-	plan->asked_of = NULL;
+	plan->asked_of = 0;
 	plan->applied = true;
 }
 
@@ -263,9 +263,9 @@ static void count(struct cy_queue *leaf, enum cy_counter counter)
 		queue->counters[counter]++;
 }
 
-void cy_queue_count_refusal(struct cy_queue *queue)
+void cy_queue_count_refusal(const struct cy_model *model, uint64_t serial)
 {
-	count(queue, CY_REFUSED);
+	count(cy_model_queue_by_serial(model, serial), CY_REFUSED);
 }
 
 static void take_note(struct cy_model *model, const struct cy_change *change)

@@ -38,7 +38,7 @@ struct cy_plan {
 	/* The container that the plan is about, or NULL; and processes that join it, or NULL. */
 	struct cy_container *subject;
 	struct cy_entrants *entrants;
-	struct cy_queue *asked_of; /* the leaf that a refusal counts against; or NULL */
+	uint64_t asked_of; /* the serial of the leaf that a refusal counts against; or 0 */
 	/* The partitioner's own. */
 	size_t capacity;
 	bool applied;

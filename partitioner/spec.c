@@ -297,6 +297,13 @@ void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, str
 	}
 }
 
+void cy_spec_show_given(const struct cy_spec *spec, char separator, struct cy_buf *buf)
+{
+	const uint32_t essential = CY_KEY_BIT(CY_KEY_QUEUE) | CY_KEY_BIT(CY_KEY_MODE) | CY_KEY_BIT(CY_KEY_VCORES);
+
+	cy_spec_show(spec, cy_spec_difference(spec, NULL) | essential, separator, buf);
+}
+
 int cy_check_id(const char *id, struct cy_error *err)
 {
 	int r = cy_parse_id(id, err);

@@ -41,9 +41,6 @@ enum cy_key {
 
 #define CY_KEY_BIT(key) (UINT32_C(1) << (key))
 
-/* The keys that are always shown. */
-#define CY_ESSENTIAL_KEYS (CY_KEY_BIT(CY_KEY_QUEUE) | CY_KEY_BIT(CY_KEY_MODE) | CY_KEY_BIT(CY_KEY_VCORES))
-
 /* Immutable once a record holds it. Text and sets that were not given are NULL. */
 struct cy_spec {
 	unsigned int references;
@@ -107,6 +104,9 @@ const char *cy_key_name(enum cy_key key);
 bool cy_spec_show_value(const struct cy_spec *spec, enum cy_key key, struct cy_buf *buf);
 /* Appends key=value and the separator for each of these keys that has a value. */
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf);
+
+/* The same for queue, mode, vcores, and those that are not at their defaults. */
+void cy_spec_show_given(const struct cy_spec *spec, char separator, struct cy_buf *buf);
 
 int cy_check_id(const char *id, struct cy_error *err);
 

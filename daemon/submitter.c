@@ -1,0 +1,175 @@
+#include "daemon/submitter.h"
+
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "partitioner/names.h"
+
+enum { MOST_GROUPS = 1024, USERS_KEPT = 4096 };
+
+#define REMEMBERED_FOR (5 * CY_SECOND)
+
+struct cy_known_user {
+	uid_t uid;
+	cy_usec until;
+	UT_hash_handle hh;
+	char name[];
+};
+
+static bool CY_PRINTF(2, 3) add_alias(struct cy_submitter *submitter, const char *format, ...)
+{
+	char **aliases = reallocarray(submitter->aliases, submitter->n_aliases + 2, sizeof(*aliases));
+	va_list args;
+	int length;
+
+	if (!aliases)
+		return false;
+	submitter->aliases = aliases;
+	va_start(args, format);
+	length = vasprintf(&aliases[submitter->n_aliases], format, args);
+	va_end(args);
+	submitter->n_aliases += length >= 0;
+	aliases[submitter->n_aliases] = NULL;
+	return length >= 0;
+}
+
+static bool add_group(struct cy_submitter *submitter, gid_t gid)
+{
+	const struct group *group = getgrgid(gid);
+
+	return (!group || add_alias(submitter, "@%s", group->gr_name)) && add_alias(submitter, "@%u", gid);
+}
+
+/* The name comes first, and is the number for a user whom the system does not know. */
+static bool add_user(struct cy_submitter *submitter, uid_t uid)
+{
+	const struct passwd *user = getpwuid(uid);
+	gid_t groups[MOST_GROUPS];
+	int n = MOST_GROUPS;
+	bool ok = true;
+
+	if (user && cy_parse_submitter(user->pw_name, strlen(user->pw_name), NULL) == 0)
+		ok = add_alias(submitter, "%s", user->pw_name);
+	if (!ok || !add_alias(submitter, "%u", uid))
+		return false;
+	submitter->uid = uid;
+	submitter->name = submitter->aliases[0];
+	if (!user)
+		return true;
+	getgrouplist(user->pw_name, user->pw_gid, groups, &n);
+	for (int i = 0; ok && i < MIN(n, MOST_GROUPS); i++)
+		ok = add_group(submitter, groups[i]);
+	return ok;
+}
+
+/* A service may have been given groups that the system does not list for its user. */
+static bool add_groups_of(struct cy_submitter *submitter, pid_t pid)
+{
+	CY_AUTO_BUF struct cy_buf status = { 0 };
+	const char *at;
+	char path[32];
+	char *end;
+	bool ok = true;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	if (cy_read_file(AT_FDCWD, path, 1 << 20, &status) < 0 || !(at = strstr(cy_buf_text(&status), "\nGroups:")))
+		return true;
+	at += strlen("\nGroups:");
+	for (int i = 0; ok && i < MOST_GROUPS; i++, at = end) {
+		gid_t gid = strtoul(at, &end, 10);
+
+		if (end == at)
+			break;
+		ok = add_group(submitter, gid);
+	}
+	return ok;
+}
+
+int cy_submitter_of_caller(struct cy_submitter *submitter, const struct cy_caller *caller, struct cy_error *err)
+{
+	if (add_user(submitter, caller->uid) && add_group(submitter, caller->gid) && add_groups_of(submitter, caller->pid))
+		return 0;
+	return cy_fail_oom(err);
+}
+
+static bool find_uid(const char *name, uid_t *uid)
+{
+	const struct passwd *user;
+	int64_t number;
+
+	if (cy_parse_int(name, 0, UINT32_MAX - 1, &number, NULL) == 0)
+		*uid = number;
+	else if ((user = getpwnam(name)))
+		*uid = user->pw_uid;
+	else
+		return false;
+	return true;
+}
+
+int cy_submitter_named(struct cy_submitter *submitter, const char *name, struct cy_error *err)
+{
+	uid_t uid = 0;
+
+	if (name && cy_skip_prefix(name, "ns:")) {
+		if (!add_alias(submitter, "%s", name))
+			return cy_fail_oom(err);
+		submitter->name = submitter->aliases[0];
+		return 0;
+	}
+	if (name && !find_uid(name, &uid))
+		return cy_fail(err, EINVAL, "owner=%s is not a user of this machine", name);
+	return !uid || add_user(submitter, uid) ? 0 : cy_fail_oom(err);
+}
+
+void cy_submitter_clear(struct cy_submitter *submitter)
+{
+	while (submitter->n_aliases)
+		free(submitter->aliases[--submitter->n_aliases]);
+	free(submitter->aliases);
+	*submitter = (struct cy_submitter){ 0 };
+}
+
+uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise)
+{
+	struct cy_known_user *user;
+	size_t length;
+	uid_t uid = otherwise;
+
+	if (!owner || cy_skip_prefix(owner, "ns:"))
+		return otherwise;
+	length = strlen(owner);
+	HASH_FIND(hh, *known, owner, length, user);
+	if (user && user->until > cy_now())
+		return user->uid;
+	find_uid(owner, &uid);
+	if (HASH_COUNT(*known) >= USERS_KEPT && !user)
+		cy_known_users_free(CY_TAKE(*known));
+	if (!user && (user = calloc(1, sizeof(*user) + length + 1))) {
+		memcpy(user->name, owner, length);
+		HASH_ADD_KEYPTR(hh, *known, user->name, length, user);
+		if (!user->hh.tbl)
+			free(CY_TAKE(user));
+	}
+	if (user) {
+		user->uid = uid;
+		user->until = cy_now() + REMEMBERED_FOR;
+	}
+	return uid;
+}
+
+void cy_known_users_free(struct cy_known_user *known)
+{
+	struct cy_known_user *user = known;
+
+	HASH_CLEAR(hh, known);
+	while (user) {
+		CY_AUTO_FREE struct cy_known_user *gone = user;
+
+		user = gone->hh.next;
+	}
+}
