@@ -54,7 +54,8 @@ struct cy_short_text cy_duration_text(cy_usec duration);
 struct cy_short_text cy_amount_text(enum cy_resource resource, cy_amount amount);
 
 #define CY_VCORES_STR(vcores) (cy_decimal_text(vcores, 3, "").text) /* 1.5 */
-#define CY_FIGURE_STR(r, amount) (cy_decimal_text(amount, (r) == CY_VCORES ? 3 : 0, "").text) /* as in a file */
-#define CY_SIZE_STR(mib) (cy_size_text(mib).text)		    /* 16G, 1500M */
-#define CY_DURATION_STR(usec) (cy_duration_text(usec).text)	    /* 2s, 500ms */
-#define CY_AMOUNT_STR(r, amount) (cy_amount_text(r, amount).text)   /* 1.5 vcores, 1500 MiB */
+#define CY_BARE_STR(r, amount) \
+	(cy_decimal_text(amount, (r) == CY_VCORES ? 3 : 0, "").text) /* as in a file */
+#define CY_SIZE_STR(mib) (cy_size_text(mib).text)		     /* 16G, 1500M */
+#define CY_DURATION_STR(usec) (cy_duration_text(usec).text)	     /* 2s, 500ms */
+#define CY_AMOUNT_STR(r, amount) (cy_amount_text(r, amount).text)    /* 1.5 vcores, 1500 MiB */

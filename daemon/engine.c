@@ -120,7 +120,8 @@ static void put_off(struct cy_engine *engine)
 
 	if (engine->errand == CY_FOR_SETTLING && subject) {
 		if (!cy_streq(subject->obstacle, why))
-			cy_engine_report(engine, LOG_WARNING, "%s cannot run yet: %s", subject->id, why);
+			cy_engine_report(engine, LOG_WARNING, "%s cannot run yet: %s", subject->id,
+					 why);
 		cy_container_postpone(engine->model, subject, later, why);
 		return;
 	}
@@ -149,7 +150,9 @@ static bool learn_unownable(struct cy_engine *engine)
 
 static void conclude(struct cy_engine *engine, bool keep)
 {
-	bool again = engine->result < 0 && engine->errand != CY_FOR_EXIT && engine->errand != CY_FOR_MACHINE && engine->tries < MOST_TRIES && learn_unownable(engine);
+	bool again = engine->result < 0 && engine->errand != CY_FOR_EXIT &&
+		     engine->errand != CY_FOR_MACHINE && engine->tries < MOST_TRIES &&
+		     learn_unownable(engine);
 
 	engine->tries = again ? engine->tries + 1 : 0;
 	if (again)
@@ -246,7 +249,8 @@ static struct cy_container *next_ended(struct cy_engine *engine)
 	size_t n;
 
 	/* Those that fail again go to the back, and wait for the next round. */
-	for (uint64_t *serials = failed_exits(engine, &n); !container && engine->exits_due; engine->exits_due--) {
+	for (uint64_t *serials = failed_exits(engine, &n); !container && engine->exits_due;
+	     engine->exits_due--) {
 		container = cy_model_container_by_serial(engine->model, serials[0]);
 		memmove(serials, serials + 1, --n * sizeof(*serials));
 		cy_buf_truncate(&engine->failed_exits, n * sizeof(*serials));
@@ -343,7 +347,8 @@ static bool step(struct cy_engine *engine)
 		settle(engine);
 	} else if (engine->answered) {
 		reply(engine);
-	} else if (cy_enforcer_wants_repair(engine->enforcer) && !(engine->requests && engine->just_repaired)) {
+	} else if (cy_enforcer_wants_repair(engine->enforcer) &&
+		   !(engine->requests && engine->just_repaired)) {
 		engine->just_repaired = true;
 		hand_over(engine, repair, chore_done);
 	} else if (engine->journal && cy_journal_wants_compaction(engine->journal)) {
@@ -366,14 +371,16 @@ static void wake_at(struct cy_engine *engine, cy_usec when)
 	if (when == CY_NEVER)
 		evtimer_del(engine->timer);
 	else
-		evtimer_add(engine->timer, (&(struct timeval){ delay / CY_SECOND, delay % CY_SECOND }));
+		evtimer_add(engine->timer,
+			    (&(struct timeval){ delay / CY_SECOND, delay % CY_SECOND }));
 }
 
 static void listen_to_enforcer(struct cy_engine *engine, bool wanted)
 {
 	if (!engine->enforcer_event || wanted == engine->listening)
 		return;
-	if ((wanted ? event_add(engine->enforcer_event, NULL) : event_del(engine->enforcer_event)) == 0)
+	if ((wanted ? event_add(engine->enforcer_event, NULL)
+		    : event_del(engine->enforcer_event)) == 0)
 		engine->listening = wanted;
 }
 

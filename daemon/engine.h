@@ -28,10 +28,10 @@ struct cy_request {
 	const char *text; /* as it was written */
 	size_t length;
 	const struct cy_ask *ask;
-	uint64_t serial;    /* ESTALE unless the container or queue is this one; 0: any or none */
-	bool exclusive;	    /* CY_PLACE: EEXIST if there is one */
-	bool afresh;	    /* CY_PLACE: with no process yet, it need not keep its cores */
-	bool if_unused;	    /* CY_RELEASE: do nothing if a process has joined */
+	uint64_t serial; /* ESTALE unless the container or queue is this one; 0: any or none */
+	bool exclusive;	 /* CY_PLACE: EEXIST if there is one */
+	bool afresh;	 /* CY_PLACE: with no process yet, it need not keep its cores */
+	bool if_unused;	 /* CY_RELEASE: do nothing if a process has joined */
 	/* Change nothing, and describe the plan or the refusal here. CY_PLACE then needs no name.
 	 */
 	struct cy_buf *explanation;

@@ -55,7 +55,8 @@ void cy_events_add(struct cy_events *events, const char *line)
 
 struct cy_event_window cy_events_window(const struct cy_events *events)
 {
-	return (struct cy_event_window){ cy_buf_text(&events->text), events->dropped, events->dropped + events->text.length };
+	return (struct cy_event_window){ cy_buf_text(&events->text), events->dropped,
+					 events->dropped + events->text.length };
 }
 
 static struct cy_last_error *find(const struct cy_events *events, uid_t uid)
@@ -71,7 +72,8 @@ void cy_events_refuse(struct cy_events *events, uid_t uid, const struct cy_error
 	struct cy_last_error *last = find(events, uid);
 	CY_AUTO_BUF struct cy_buf line = { 0 };
 
-	cy_buf_printf(&line, "refused %s (%s, uid %u)", err->text, strerrorname_np(err->code) ?: "error", uid);
+	cy_buf_printf(&line, "refused %s (%s, uid %u)", err->text,
+		      strerrorname_np(err->code) ?: "error", uid);
 	cy_events_add(events, cy_buf_text(&line));
 	/* The table is in order of use, and the user who was refused longest ago makes room. */
 	if (!last && HASH_COUNT(events->last_errors) >= USERS_KEPT)

@@ -7,7 +7,8 @@
 
 #include "common/file.h"
 
-int cy_host_machine(const char *simulate, struct cy_enforcer *enforcer, struct cy_machine **machine, struct cy_error *err)
+int cy_host_machine(const char *simulate, struct cy_enforcer *enforcer, struct cy_machine **machine,
+		    struct cy_error *err)
 {
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
 	CY_AUTO_SET cy_set *mems = cy_set_new();
@@ -29,7 +30,8 @@ int cy_host_machine(const char *simulate, struct cy_enforcer *enforcer, struct c
 int cy_host_watch(struct cy_error *err)
 {
 	const struct sockaddr_nl kernel_events = { .nl_family = AF_NETLINK, .nl_groups = 1 };
-	CY_AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
+	CY_AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+				      NETLINK_KOBJECT_UEVENT);
 
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&kernel_events, sizeof(kernel_events)) < 0)
 		return cy_fail(err, errno, "cannot listen for hotplug events: %m");
@@ -44,7 +46,8 @@ bool cy_host_has_changed(int watch_fd)
 		char header[64] = "";
 
 		if (recv(watch_fd, header, sizeof(header) - 1, 0) >= 0)
-			changed = changed || cy_skip_prefix(header, "online@/devices/system/") || cy_skip_prefix(header, "offline@/devices/system/");
+			changed = changed || cy_skip_prefix(header, "online@/devices/system/") ||
+				  cy_skip_prefix(header, "offline@/devices/system/");
 		else if (errno == ENOBUFS)
 			changed = true; /* events were lost, and one may have mattered */
 		else
@@ -63,7 +66,8 @@ void cy_host_pin_daemon(const cy_set *cpus)
 		CPU_SET_S(cpu, sizeof(mask), mask);
 	for (const struct dirent *thread; (thread = readdir(threads));)
 		if (*thread->d_name != '.')
-			sched_setaffinity((pid_t)strtol(thread->d_name, NULL, 10), sizeof(mask), mask);
+			sched_setaffinity((pid_t)strtol(thread->d_name, NULL, 10), sizeof(mask),
+					  mask);
 	closedir(threads);
 }
 

@@ -4,7 +4,8 @@
 #include "enforce/enforcer.h"
 
 /* The machine as far as the enforcer may use it; or the one that `simulate` describes. */
-int cy_host_machine(const char *simulate, struct cy_enforcer *enforcer, struct cy_machine **machine, struct cy_error *err);
+int cy_host_machine(const char *simulate, struct cy_enforcer *enforcer, struct cy_machine **machine,
+		    struct cy_error *err);
 
 /* A socket that is readable when the kernel announces hardware, or a negative errno. */
 int cy_host_watch(struct cy_error *err);

@@ -36,7 +36,9 @@ static void on_hardware(evutil_socket_t fd, short what, void *context)
 static int open_journal(struct cy_engine *engine, struct cy_error *err)
 {
 	CY_AUTO_BUF struct cy_buf boot_id = { 0 };
-	int r = cy_host_boot_id(&boot_id, err) ?: cy_journal_open(engine->options.state, cy_buf_text(&boot_id), &engine->journal, err);
+	int r = cy_host_boot_id(&boot_id, err)
+			?: cy_journal_open(engine->options.state, cy_buf_text(&boot_id),
+					   &engine->journal, err);
 
 	if (r == 0 && cy_journal_damage(engine->journal))
 		cy_engine_report(engine, LOG_ERR, "%s", cy_journal_damage(engine->journal));
@@ -49,15 +51,22 @@ static int watch_host(struct cy_engine *engine, struct event_base *loop, struct 
 	engine->watch_fd = cy_host_watch(err);
 	if (engine->watch_fd < 0)
 		return engine->watch_fd;
-	engine->watch_event = event_new(loop, engine->watch_fd, EV_READ | EV_PERSIST, on_hardware, engine);
-	engine->enforcer_event = event_new(loop, cy_enforcer_fd(engine->enforcer), EV_READ | EV_PERSIST, on_enforcer, engine);
-	return engine->watch_event && engine->enforcer_event && event_add(engine->watch_event, NULL) == 0 ? 0 : cy_fail_oom(err);
+	engine->watch_event =
+		event_new(loop, engine->watch_fd, EV_READ | EV_PERSIST, on_hardware, engine);
+	engine->enforcer_event = event_new(loop, cy_enforcer_fd(engine->enforcer),
+					   EV_READ | EV_PERSIST, on_enforcer, engine);
+	return engine->watch_event && engine->enforcer_event &&
+			       event_add(engine->watch_event, NULL) == 0
+		       ? 0
+		       : cy_fail_oom(err);
 }
 
 static int init(struct cy_engine *engine, struct event_base *loop, struct cy_error *err)
 {
 	const char *simulate = engine->options.simulate;
-	struct cy_enforcer_options options = { .cgroup = simulate ? NULL : engine->options.cgroup, .report = on_report, .context = engine };
+	struct cy_enforcer_options options = { .cgroup = simulate ? NULL : engine->options.cgroup,
+					       .report = on_report,
+					       .context = engine };
 	struct cy_machine *machine;
 	int r = engine->options.state ? open_journal(engine, err) : 0;
 
@@ -76,14 +85,16 @@ static int init(struct cy_engine *engine, struct event_base *loop, struct cy_err
 	return engine->plan && engine->worker && engine->timer ? 0 : cy_fail_oom(err);
 }
 
-int cy_engine_new(const struct cy_engine_options *options, struct event_base *loop, struct cy_engine **engine, struct cy_error *err)
+int cy_engine_new(const struct cy_engine_options *options, struct event_base *loop,
+		  struct cy_engine **engine, struct cy_error *err)
 {
 	struct cy_engine *made = malloc(sizeof(*made));
 	int r;
 
 	if (!made)
 		return cy_fail_oom(err);
-	*made = (struct cy_engine){ *options, geteuid(), .watch_fd = -1, .retry_at = CY_NEVER, .timer_at = CY_NEVER };
+	*made = (struct cy_engine){ *options, geteuid(), .watch_fd = -1, .retry_at = CY_NEVER,
+				    .timer_at = CY_NEVER };
 	r = init(made, loop, err);
 	if (r < 0)
 		cy_engine_free(made);
@@ -150,9 +161,12 @@ static int apply_config_file(struct cy_engine *engine, bool only_if_changed, str
 
 	engine->file_digest = digest_of(&engine->file_text);
 	/* One that is too long is refused like any other bad one. */
-	if ((r < 0 && r != -EFBIG) || (only_if_changed && engine->file_digest == engine->config_digest)) {
+	if ((r < 0 && r != -EFBIG) ||
+	    (only_if_changed && engine->file_digest == engine->config_digest)) {
 		cy_buf_free(&engine->file_text);
-		return r < 0 && r != -EFBIG ? cy_fail(err, -r, "cannot read %s: %s", path, strerror(-r)) : 0;
+		return r < 0 && r != -EFBIG
+			       ? cy_fail(err, -r, "cannot read %s: %s", path, strerror(-r))
+			       : 0;
 	}
 	engine->reloading = true;
 	engine->file_request = (struct cy_request){
@@ -175,7 +189,8 @@ void cy_engine_reload(struct cy_engine *engine)
 	if (!engine->options.config)
 		cy_log(LOG_NOTICE, "there is no config file to apply");
 	else if (!engine->reloading && apply_config_file(engine, false, &err) < 0)
-		cy_engine_report(engine, LOG_ERR, "%s; the last good settings stay in force", err.text);
+		cy_engine_report(engine, LOG_ERR, "%s; the last good settings stay in force",
+				 err.text);
 }
 
 static void report_restored(struct cy_engine *engine)
@@ -183,9 +198,11 @@ static void report_restored(struct cy_engine *engine)
 	CY_AUTO_BUF struct cy_buf line = { 0 };
 	const struct cy_plan *plan = engine->plan;
 
-	cy_engine_report(engine, LOG_INFO, "started on CPUs %s with %u placements", CY_SET_STR(plan->layout.managed), engine->model->n_containers);
+	cy_engine_report(engine, LOG_INFO, "started on CPUs %s with %u placements",
+			 CY_SET_STR(plan->layout.managed), engine->model->n_containers);
 	for (size_t i = 0; i < plan->n_changes; i++) {
-		if (plan->changes[i].kind != CY_CHANGE_CONTAINER || cy_change_is_restored(&plan->changes[i]))
+		if (plan->changes[i].kind != CY_CHANGE_CONTAINER ||
+		    cy_change_is_restored(&plan->changes[i]))
 			continue;
 		cy_buf_truncate(&line, 0);
 		cy_change_describe(plan, &plan->changes[i], &line);

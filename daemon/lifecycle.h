@@ -14,7 +14,8 @@ struct cy_engine_options {
 };
 
 /* Takes the state folder and the subtree for itself, and changes no container. */
-int cy_engine_new(const struct cy_engine_options *options, struct event_base *loop, struct cy_engine **engine, struct cy_error *err);
+int cy_engine_new(const struct cy_engine_options *options, struct event_base *loop,
+		  struct cy_engine **engine, struct cy_error *err);
 /* Only while it is idle. */
 void cy_engine_free(struct cy_engine *engine);
 

@@ -41,12 +41,15 @@ static void on_watchdog(evutil_socket_t fd, short what, void *context)
 	cy_notify("WATCHDOG=1");
 }
 
-static bool listen_for(struct daemon *daemon, int slot, int fd, short what, event_callback_fn callback, cy_usec every)
+static bool listen_for(struct daemon *daemon, int slot, int fd, short what,
+		       event_callback_fn callback, cy_usec every)
 {
 	const struct timeval interval = { every / CY_SECOND, every % CY_SECOND };
 
-	daemon->events[slot] = event_new(daemon->loop, fd, (short)(what | EV_PERSIST), callback, daemon);
-	return daemon->events[slot] && event_add(daemon->events[slot], every ? &interval : NULL) == 0;
+	daemon->events[slot] =
+		event_new(daemon->loop, fd, (short)(what | EV_PERSIST), callback, daemon);
+	return daemon->events[slot] &&
+	       event_add(daemon->events[slot], every ? &interval : NULL) == 0;
 }
 
 static void finish_work(struct daemon *daemon)
@@ -60,11 +63,14 @@ static int serve(struct daemon *daemon, const char *mount, struct cy_error *err)
 	cy_usec watchdog = cy_watchdog_interval();
 	int r;
 
-	if (!listen_for(daemon, TERMINATE, SIGTERM, EV_SIGNAL, on_signal, 0) || !listen_for(daemon, INTERRUPT, SIGINT, EV_SIGNAL, on_signal, 0) ||
-	    !listen_for(daemon, HANG_UP, SIGHUP, EV_SIGNAL, on_signal, 0) || (watchdog && !listen_for(daemon, WATCHDOG, -1, 0, on_watchdog, watchdog)))
+	if (!listen_for(daemon, TERMINATE, SIGTERM, EV_SIGNAL, on_signal, 0) ||
+	    !listen_for(daemon, INTERRUPT, SIGINT, EV_SIGNAL, on_signal, 0) ||
+	    !listen_for(daemon, HANG_UP, SIGHUP, EV_SIGNAL, on_signal, 0) ||
+	    (watchdog && !listen_for(daemon, WATCHDOG, -1, 0, on_watchdog, watchdog)))
 		return cy_fail_oom(err);
 	/* Callers wait at the mount until the node has settled. */
-	r = cy_fs_mount(mount, daemon->engine, &daemon->fs, err) ?: cy_engine_start(daemon->engine, err);
+	r = cy_fs_mount(mount, daemon->engine, &daemon->fs, err)
+		    ?: cy_engine_start(daemon->engine, err);
 	finish_work(daemon);
 	if (r < 0)
 		return r;
@@ -100,7 +106,8 @@ static int run(const struct cy_options *options, struct cy_error *err)
 	r = r ?: cy_engine_new(&options->engine, daemon.loop, &daemon.engine, err);
 	if (r < 0)
 		return r;
-	return options->reset ? cy_engine_reset(daemon.engine, err) : serve(&daemon, options->mount, err);
+	return options->reset ? cy_engine_reset(daemon.engine, err)
+			      : serve(&daemon, options->mount, err);
 }
 
 static void prepare_process(void)

@@ -112,22 +112,29 @@ static char *absolute(const char *path)
 	above = absolute(!slash ? "." : *head ? head : "/");
 	if (above && slash && !slash[1])
 		return CY_TAKE(above);
-	if (!above || asprintf(&whole, "%s/%s", cy_streq(above, "/") ? "" : above, slash ? slash + 1 : head) < 0)
+	if (!above || asprintf(&whole, "%s/%s", cy_streq(above, "/") ? "" : above,
+			       slash ? slash + 1 : head) < 0)
 		return NULL;
 	return whole;
 }
 
 int cy_options_check_paths(const struct cy_options *options, struct cy_error *err)
 {
-	const char *paths[] = { options->engine.state, options->engine.config, options->engine.simulate };
+	const char *paths[] = { options->engine.state, options->engine.config,
+				options->engine.simulate };
 	CY_AUTO_FREE char *mount = absolute(options->mount);
 
 	for (size_t i = 0; mount && i < CY_COUNT(paths); i++) {
-		CY_AUTO_FREE char *path = paths[i] && (i < 2 || access(paths[i], F_OK) == 0) ? absolute(paths[i]) : NULL;
+		CY_AUTO_FREE char *path = paths[i] && (i < 2 || access(paths[i], F_OK) == 0)
+						  ? absolute(paths[i])
+						  : NULL;
 		const char *rest = path ? cy_skip_prefix(path, mount) : NULL;
 
 		if (rest && (*rest == '/' || !*rest))
-			return cy_fail(err, EINVAL, "%s lies within the mount %s, where the daemon cannot reach it", paths[i], options->mount);
+			return cy_fail(
+				err, EINVAL,
+				"%s lies within the mount %s, where the daemon cannot reach it",
+				paths[i], options->mount);
 	}
 	return 0;
 }

@@ -13,7 +13,8 @@ int cy_find_device(const struct cy_engine *engine, struct cy_spec *values, struc
 
 	if (!values->near)
 		return 0;
-	r = nodes ? cy_device_nodes(engine->options.simulate, values->near, nodes, err) : cy_fail_oom(err);
+	r = nodes ? cy_device_nodes(engine->options.simulate, values->near, nodes, err)
+		  : cy_fail_oom(err);
 	if (r < 0) {
 		cy_error_prefix(err, "near=%s: ", values->near);
 		return r;
@@ -36,7 +37,8 @@ static void resolved_clear(struct resolved *resolved)
 	free(resolved->cgroup);
 }
 
-static int resolve(struct cy_engine *engine, const struct cy_ask *ask, const struct cy_caller *caller, struct resolved *resolved, struct cy_error *err)
+static int resolve(struct cy_engine *engine, const struct cy_ask *ask,
+		   const struct cy_caller *caller, struct resolved *resolved, struct cy_error *err)
 {
 	struct cy_spec *values = &resolved->ask.values;
 	int r;
@@ -47,14 +49,16 @@ static int resolve(struct cy_engine *engine, const struct cy_ask *ask, const str
 	else
 		r = cy_submitter_of_caller(&resolved->submitter, caller, err);
 	if (r == 0 && values->cgroup)
-		r = cy_enforcer_resolve_cgroup(engine->enforcer, values->cgroup, caller, &resolved->cgroup, err);
+		r = cy_enforcer_resolve_cgroup(engine->enforcer, values->cgroup, caller,
+					       &resolved->cgroup, err);
 	resolved->ask.named |= CY_KEY_BIT(CY_KEY_OWNER);
 	values->owner = resolved->submitter.name;
 	values->cgroup = resolved->cgroup;
 	return r ?: cy_find_device(engine, values, err);
 }
 
-static int check_own(struct cy_engine *engine, const struct cy_container *container, uid_t uid, struct cy_error *err)
+static int check_own(struct cy_engine *engine, const struct cy_container *container, uid_t uid,
+		     struct cy_error *err)
 {
 	const struct cy_spec *spec = container->record->spec;
 
@@ -62,11 +66,14 @@ static int check_own(struct cy_engine *engine, const struct cy_container *contai
 		return 0;
 	if (cy_engine_owner_uid(engine, spec->owner) != uid)
 		return cy_fail(err, EACCES, "it belongs to %s", spec->owner ?: "root");
-	return spec->keep ? cy_fail(err, EACCES, "it is a standing placement, and only root changes settings") : 0;
+	return spec->keep ? cy_fail(err, EACCES,
+				    "it is a standing placement, and only root changes settings")
+			  : 0;
 }
 
 /* A submitter may write back what their placement shows, even keys that only root can set. */
-static int check_submitted(struct cy_engine *engine, const struct cy_request *request, const struct cy_container *container, struct cy_error *err)
+static int check_submitted(struct cy_engine *engine, const struct cy_request *request,
+			   const struct cy_container *container, struct cy_error *err)
 {
 	const struct cy_spec *values = &request->ask->values;
 	uid_t uid = request->caller.uid;
@@ -75,22 +82,30 @@ static int check_submitted(struct cy_engine *engine, const struct cy_request *re
 		return 0;
 	if (values->keep)
 		return cy_fail(err, EACCES, "keep=yes is for root only");
-	if (values->cgroup && !(container && cy_streq(container->record->spec->cgroup, values->cgroup)))
-		return cy_fail(err, EACCES, "cgroup=%s is for root only; pid= places your own processes", values->cgroup);
-	if (cy_ask_names(request->ask, CY_KEY_OWNER) && cy_engine_owner_uid(engine, values->owner) != uid)
+	if (values->cgroup &&
+	    !(container && cy_streq(container->record->spec->cgroup, values->cgroup)))
+		return cy_fail(err, EACCES,
+			       "cgroup=%s is for root only; pid= places your own processes",
+			       values->cgroup);
+	if (cy_ask_names(request->ask, CY_KEY_OWNER) &&
+	    cy_engine_owner_uid(engine, values->owner) != uid)
 		return cy_fail(err, EACCES, "owner=%s is for root only", values->owner ?: "root");
 	return container ? check_own(engine, container, uid, err) : 0;
 }
 
-static int find_container(const struct cy_engine *engine, const struct cy_request *request, struct cy_container **container, struct cy_error *err)
+static int find_container(const struct cy_engine *engine, const struct cy_request *request,
+			  struct cy_container **container, struct cy_error *err)
 {
-	*container = request->name && *request->name ? cy_model_container(engine->model, request->name) : NULL;
+	*container = request->name && *request->name
+			     ? cy_model_container(engine->model, request->name)
+			     : NULL;
 	if (request->serial && (!*container || (*container)->serial != request->serial))
 		return cy_fail(err, ESTALE, "the placement has ended since it was opened");
 	return 0;
 }
 
-static int plan_place(struct cy_engine *engine, const struct cy_request *request, struct cy_error *err)
+static int plan_place(struct cy_engine *engine, const struct cy_request *request,
+		      struct cy_error *err)
 {
 	CY_AUTO(resolved_clear) struct resolved resolved = { 0 };
 	const struct cy_ask *ask = request->ask;
@@ -103,7 +118,8 @@ static int plan_place(struct cy_engine *engine, const struct cy_request *request
 		r = cy_fail(err, EEXIST, "there is such a placement already");
 	r = r ?: check_submitted(engine, request, container, err) ?: resolve(engine, ask, &request->caller, &resolved, err);
 	if (r == 0 && ask->n_pids && !engine->entrants)
-		r = cy_entrants_new(engine->enforcer, ask->pids, ask->n_pids, &request->caller, resolved.submitter.uid, &engine->entrants, err);
+		r = cy_entrants_new(engine->enforcer, ask->pids, ask->n_pids, &request->caller,
+				    resolved.submitter.uid, &engine->entrants, err);
 	if (r < 0)
 		return r;
 	engine->plan->entrants = engine->entrants;
@@ -117,7 +133,8 @@ static int plan_place(struct cy_engine *engine, const struct cy_request *request
 			       err);
 }
 
-static int plan_release(struct cy_engine *engine, const struct cy_request *request, struct cy_error *err)
+static int plan_release(struct cy_engine *engine, const struct cy_request *request,
+			struct cy_error *err)
 {
 	struct cy_container *container;
 	int r = find_container(engine, request, &container, err);
@@ -130,7 +147,9 @@ static int plan_release(struct cy_engine *engine, const struct cy_request *reque
 }
 
 /* Each standing placement is resolved just as a write of it would be, and then replaces its ask. */
-static int resolve_standing(struct cy_engine *engine, const struct cy_request *request, struct cy_config_placement *placement, struct cy_submitter *submitter, struct cy_error *err)
+static int resolve_standing(struct cy_engine *engine, const struct cy_request *request,
+			    struct cy_config_placement *placement, struct cy_submitter *submitter,
+			    struct cy_error *err)
 {
 	CY_AUTO(resolved_clear) struct resolved resolved = { 0 };
 	struct cy_spec *values = &placement->ask.values;
@@ -151,16 +170,19 @@ static int resolve_standing(struct cy_engine *engine, const struct cy_request *r
 	return submitter->name && !values->owner ? cy_fail_oom(err) : 0;
 }
 
-static int plan_config(struct cy_engine *engine, const struct cy_request *request, struct cy_error *err)
+static int plan_config(struct cy_engine *engine, const struct cy_request *request,
+		       struct cy_error *err)
 {
 	CY_AUTO_CONFIG struct cy_config config = { 0 };
 	CY_AUTO_FREE struct cy_submitter *submitters = NULL;
 	size_t n = 0;
 	int r = cy_config_parse(&config, request->text ?: "", request->length, err);
 
-	if (r == 0 && !(submitters = calloc(HASH_COUNT(config.placements) + 1, sizeof(*submitters))))
+	if (r == 0 &&
+	    !(submitters = calloc(HASH_COUNT(config.placements) + 1, sizeof(*submitters))))
 		r = cy_fail_oom(err);
-	for (struct cy_config_placement *placement = config.placements; r == 0 && placement; placement = placement->hh.next)
+	for (struct cy_config_placement *placement = config.placements; r == 0 && placement;
+	     placement = placement->hh.next)
 		r = resolve_standing(engine, request, placement, &submitters[n++], err);
 	r = r ?: cy_decide_config(engine->plan, &config, err);
 	while (n)
@@ -168,19 +190,23 @@ static int plan_config(struct cy_engine *engine, const struct cy_request *reques
 	return r;
 }
 
-static int plan_setting(struct cy_engine *engine, const struct cy_request *request, struct cy_queue *queue, struct cy_error *err)
+static int plan_setting(struct cy_engine *engine, const struct cy_request *request,
+			struct cy_queue *queue, struct cy_error *err)
 {
 	CY_AUTO_READER struct cy_reader reader;
 	const char *key = request->setting->name;
 	const char *value;
-	int r = cy_reader_open(&reader, request->text ?: "", request->length, err) ?: cy_read_value(&reader, &value, err);
+	int r = cy_reader_open(&reader, request->text ?: "", request->length, err)
+			?: cy_read_value(&reader, &value, err);
 
 	if (r < 0)
 		return r;
-	return queue ? cy_decide_set_queue(engine->plan, queue, key, value, err) : cy_decide_set_node(engine->plan, key, value, err);
+	return queue ? cy_decide_set_queue(engine->plan, queue, key, value, err)
+		     : cy_decide_set_node(engine->plan, key, value, err);
 }
 
-static int plan_queue(struct cy_engine *engine, const struct cy_request *request, struct cy_error *err)
+static int plan_queue(struct cy_engine *engine, const struct cy_request *request,
+		      struct cy_error *err)
 {
 	struct cy_queue *queue = cy_model_queue(engine->model, request->name);
 
@@ -191,19 +217,22 @@ static int plan_queue(struct cy_engine *engine, const struct cy_request *request
 	return plan_setting(engine, request, queue, err);
 }
 
-int cy_plan_request(struct cy_engine *engine, const struct cy_request *request, struct cy_error *err)
+int cy_plan_request(struct cy_engine *engine, const struct cy_request *request,
+		    struct cy_error *err)
 {
 	if (request->kind == CY_PLACE)
 		return plan_place(engine, request, err);
 	if (request->kind == CY_RELEASE)
 		return plan_release(engine, request, err);
 	if (!cy_engine_is_admin(engine, request->caller.uid))
-		return cy_fail(err, EACCES, "only root, or the user who runs the daemon, changes settings");
+		return cy_fail(err, EACCES,
+			       "only root, or the user who runs the daemon, changes settings");
 	if (request->kind == CY_CONFIGURE)
 		return plan_config(engine, request, err);
 	if (request->kind == CY_MAKE_QUEUE)
 		return cy_decide_make_queue(engine->plan, request->name, err);
-	return request->kind == CY_SET_NODE ? plan_setting(engine, request, NULL, err) : plan_queue(engine, request, err);
+	return request->kind == CY_SET_NODE ? plan_setting(engine, request, NULL, err)
+					    : plan_queue(engine, request, err);
 }
 
 void cy_explain_plan(struct cy_engine *engine, const struct cy_request *request)
@@ -213,7 +242,8 @@ void cy_explain_plan(struct cy_engine *engine, const struct cy_request *request)
 
 	for (size_t i = 0; i < plan->n_changes; i++) {
 		const struct cy_change *change = &plan->changes[i];
-		const struct cy_record *after = change->kind == CY_CHANGE_CONTAINER ? change->container.after : NULL;
+		const struct cy_record *after =
+			change->kind == CY_CHANGE_CONTAINER ? change->container.after : NULL;
 
 		cy_change_describe(plan, change, out);
 		if (after && after->state == CY_PENDING && !after->promise) {

@@ -4,7 +4,8 @@
 #include "daemon/state.h"
 
 /* Into the engine's plan, which has been begun. Processes that it names go to `entrants`. */
-int cy_plan_request(struct cy_engine *engine, const struct cy_request *request, struct cy_error *err);
+int cy_plan_request(struct cy_engine *engine, const struct cy_request *request,
+		    struct cy_error *err);
 /* Describes the engine's finished plan, for `explain` and `config.check`. */
 void cy_explain_plan(struct cy_engine *engine, const struct cy_request *request);
 

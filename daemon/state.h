@@ -55,4 +55,5 @@ struct cy_engine {
 void cy_engine_run(struct cy_engine *engine);
 void cy_engine_tell_observer(const struct cy_engine *engine);
 /* An event that is also worth the log. */
-void cy_engine_report(struct cy_engine *engine, int priority, const char *format, ...) CY_PRINTF(3, 4);
+void cy_engine_report(struct cy_engine *engine, int priority, const char *format, ...)
+	CY_PRINTF(3, 4);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/requests.h"
+#include "partitioner/decide.h"
 #include "partitioner/names.h"
 #include "partitioner/node.h"
 #include "partitioner/outcome.h"
@@ -15,7 +16,8 @@
 #define PLACEMENT "placement/"
 
 /* No value deletes the key. The value is emptied for the next use. */
-static void store(struct cy_batch *batch, enum cy_lifetime lifetime, const char *prefix, const char *name, struct cy_buf *value)
+static void store(struct cy_batch *batch, enum cy_lifetime lifetime, const char *prefix,
+		  const char *name, struct cy_buf *value)
 {
 	char key[CY_MAX_QUEUE_PATH + 16];
 
@@ -28,7 +30,8 @@ static void store(struct cy_batch *batch, enum cy_lifetime lifetime, const char 
 	cy_buf_truncate(value, 0);
 }
 
-static void store_container(const struct cy_change *change, struct cy_batch *batch, struct cy_buf *value)
+static void store_container(const struct cy_change *change, struct cy_batch *batch,
+			    struct cy_buf *value)
 {
 	const struct cy_record *after = change->container.after;
 	const char *id = change->container.object->id;
@@ -56,10 +59,12 @@ void cy_store_plan(const struct cy_plan *plan, struct cy_batch *batch)
 			store_container(change, batch, &value);
 		} else if (change->kind == CY_CHANGE_QUEUE) {
 			if (change->queue.after)
-				cy_settings_show(cy_queue_setting_table, change->queue.after, &value);
+				cy_settings_show(cy_queue_setting_table, change->queue.after,
+						 &value);
 			store(batch, CY_FOREVER, QUEUE, change->queue.object->path, &value);
 		} else if (cy_change_is_setting(change)) {
-			cy_settings_show(cy_node_setting_table, change->node.after->settings, &value);
+			cy_settings_show(cy_node_setting_table, change->node.after->settings,
+					 &value);
 			store(batch, CY_FOREVER, NODE, "", &value);
 		}
 	}
@@ -75,7 +80,8 @@ void cy_store_config_digest(uint64_t digest, struct cy_batch *batch)
 
 struct restoring;
 
-typedef int restore_step(struct restoring *restoring, const char *name, const char *value, struct cy_error *err);
+typedef int restore_step(struct restoring *restoring, const char *name, const char *value,
+			 struct cy_error *err);
 
 struct restoring {
 	struct cy_engine *engine;
@@ -86,7 +92,8 @@ struct restoring {
 	bool has_root;
 };
 
-static int restore_serial(struct restoring *restoring, const char *id, const char *value, struct cy_error *err)
+static int restore_serial(struct restoring *restoring, const char *id, const char *value,
+			  struct cy_error *err)
 {
 	uint64_t serial;
 	bool member;
@@ -96,33 +103,39 @@ static int restore_serial(struct restoring *restoring, const char *id, const cha
 	return 0;
 }
 
-static int restore_digest(struct restoring *restoring, const char *name, const char *value, struct cy_error *err)
+static int restore_digest(struct restoring *restoring, const char *name, const char *value,
+			  struct cy_error *err)
 {
 	restoring->engine->config_digest = strtoull(value, NULL, 16);
 	return 0;
 }
 
-static int restore_node(struct restoring *restoring, const char *name, const char *value, struct cy_error *err)
+static int restore_node(struct restoring *restoring, const char *name, const char *value,
+			struct cy_error *err)
 {
 	return cy_node_restore(restoring->plan, value, err);
 }
 
-static int restore_queue(struct restoring *restoring, const char *path, const char *value, struct cy_error *err)
+static int restore_queue(struct restoring *restoring, const char *path, const char *value,
+			 struct cy_error *err)
 {
 	restoring->has_root = restoring->has_root || cy_streq(path, CY_ROOT_QUEUE);
 	return cy_queue_restore(restoring->plan, path, value, err);
 }
 
-static int restore_placement(struct restoring *restoring, const char *id, const char *value, struct cy_error *err)
+static int restore_placement(struct restoring *restoring, const char *id, const char *value,
+			     struct cy_error *err)
 {
 	bool member = false;
 
 	cy_outcome_peek(value, &(uint64_t){ 0 }, &member);
-	return member == restoring->members ? cy_outcome_restore(restoring->plan, id, value, err) : 0;
+	return member == restoring->members ? cy_outcome_restore(restoring->plan, id, value, err)
+					    : 0;
 }
 
 /* After a reboot only the request is left, and it waits for its room like any other. */
-static int restore_standing(struct restoring *restoring, const char *id, const char *value, struct cy_error *err)
+static int restore_standing(struct restoring *restoring, const char *id, const char *value,
+			    struct cy_error *err)
 {
 	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
 	struct cy_placing placing = { id, &ask, .standing = true };
@@ -135,8 +148,10 @@ static int restore_standing(struct restoring *restoring, const char *id, const c
 	if (r < 0 || (bool)ask.values.within != restoring->members)
 		return MIN(r, 0);
 	if (cy_find_device(restoring->engine, &ask.values, err) < 0)
-		cy_engine_report(restoring->engine, LOG_WARNING, "%s may be placed anywhere: %s", id, err->text);
-	return cy_queue_ensure(restoring->plan, ask.values.queue ?: CY_DEFAULT_QUEUE, &leaf, err) ?: cy_decide_place(restoring->plan, &placing, err);
+		cy_engine_report(restoring->engine, LOG_WARNING, "%s may be placed anywhere: %s",
+				 id, err->text);
+	return cy_queue_ensure(restoring->plan, ask.values.queue ?: CY_DEFAULT_QUEUE, &leaf, err)
+		       ?: cy_decide_place(restoring->plan, &placing, err);
 }
 
 /* An entry that makes no sense costs that entry, never the start. */
@@ -181,7 +196,8 @@ int cy_store_restore(struct cy_engine *engine, struct cy_error *err)
 		restoring.members = passes[i].members;
 		r = cy_journal_replay(engine->journal, restoring.prefix, visit, &restoring, err);
 	}
-	/* The root is stored at the first start, so that having no other queue can be told from that. */
+	/* The root is stored at the first start, so that having no other queue can be told from
+	 * that. */
 	if (r == 0 && !restoring.has_root) {
 		r = cy_plan_set_queue(plan, root, cy_root_settings_new(), err);
 		if (r == 0 && !root->children.root)
@@ -201,5 +217,6 @@ int cy_store_forget_placements(struct cy_journal *journal, struct cy_error *err)
 {
 	CY_AUTO_BATCH struct cy_batch batch = { 0 };
 
-	return cy_journal_replay(journal, PLACEMENT, forget, &batch, err) ?: cy_journal_append(journal, &batch, err);
+	return cy_journal_replay(journal, PLACEMENT, forget, &batch, err)
+		       ?: cy_journal_append(journal, &batch, err);
 }

@@ -23,7 +23,8 @@ struct cy_known_user {
 
 static bool CY_PRINTF(2, 3) add_alias(struct cy_submitter *submitter, const char *format, ...)
 {
-	char **aliases = reallocarray(submitter->aliases, submitter->n_aliases + 2, sizeof(*aliases));
+	char **aliases =
+		reallocarray(submitter->aliases, submitter->n_aliases + 2, sizeof(*aliases));
 	va_list args;
 	int length;
 
@@ -42,7 +43,8 @@ static bool add_group(struct cy_submitter *submitter, gid_t gid)
 {
 	const struct group *group = getgrgid(gid);
 
-	return (!group || add_alias(submitter, "@%s", group->gr_name)) && add_alias(submitter, "@%u", gid);
+	return (!group || add_alias(submitter, "@%s", group->gr_name)) &&
+	       add_alias(submitter, "@%u", gid);
 }
 
 /* The name comes first, and is the number for a user whom the system does not know. */
@@ -77,7 +79,8 @@ static bool add_groups_of(struct cy_submitter *submitter, pid_t pid)
 	bool ok = true;
 
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	if (cy_read_file(AT_FDCWD, path, 1 << 20, &status) < 0 || !(at = strstr(cy_buf_text(&status), "\nGroups:")))
+	if (cy_read_file(AT_FDCWD, path, 1 << 20, &status) < 0 ||
+	    !(at = strstr(cy_buf_text(&status), "\nGroups:")))
 		return true;
 	at += strlen("\nGroups:");
 	for (int i = 0; ok && i < MOST_GROUPS; i++, at = end) {
@@ -90,9 +93,11 @@ static bool add_groups_of(struct cy_submitter *submitter, pid_t pid)
 	return ok;
 }
 
-int cy_submitter_of_caller(struct cy_submitter *submitter, const struct cy_caller *caller, struct cy_error *err)
+int cy_submitter_of_caller(struct cy_submitter *submitter, const struct cy_caller *caller,
+			   struct cy_error *err)
 {
-	if (add_user(submitter, caller->uid) && add_group(submitter, caller->gid) && add_groups_of(submitter, caller->pid))
+	if (add_user(submitter, caller->uid) && add_group(submitter, caller->gid) &&
+	    add_groups_of(submitter, caller->pid))
 		return 0;
 	return cy_fail_oom(err);
 }

@@ -60,7 +60,8 @@ struct cy_worker *cy_worker_new(struct event_base *loop, void *context)
 	sem_init(&worker->finished, 0, 0);
 	worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (worker->wake_fd >= 0)
-		worker->woken = event_new(loop, worker->wake_fd, EV_READ | EV_PERSIST, on_finished, worker);
+		worker->woken =
+			event_new(loop, worker->wake_fd, EV_READ | EV_PERSIST, on_finished, worker);
 	if (!worker->woken || event_add(worker->woken, NULL) < 0 || !start_thread(worker))
 		cy_worker_free(CY_TAKE(worker));
 	return worker;

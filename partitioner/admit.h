@@ -5,10 +5,12 @@
 #include "partitioner/room.h"
 
 /* Who may ask for what, and where. `was` is the container's record before the change, or NULL. */
-int cy_check_access(const struct cy_record *wish, const struct cy_record *was, const struct cy_placing *placing, struct cy_error *err);
+int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
+		    const struct cy_placing *placing, struct cy_error *err);
 
 /* Its size and number against its queues' settings. The wish is in the ledger. */
-int cy_check_limits(const struct cy_attempt *attempt, const struct cy_record *was, struct cy_error *err);
+int cy_check_limits(const struct cy_attempt *attempt, const struct cy_record *was,
+		    struct cy_error *err);
 
 /* Appends to a refusal for lack of room the pair that would have made it fit, if there is one. */
 void cy_advise(const struct cy_attempt *attempt, const struct cy_record *was, struct cy_error *err);

@@ -15,7 +15,8 @@ static bool fits(const struct trial *trial, const struct cy_spec *variant)
 	attempt.spec = variant;
 	if (attempt.tie == CY_STAY)
 		attempt.tie = CY_KEEP;
-	return cy_measure(attempt.plan->model, variant, attempt.size, NULL) == 0 && cy_check_limits(&attempt, trial->was, NULL) == 0 &&
+	return cy_measure(attempt.plan->model, variant, attempt.size, NULL) == 0 &&
+	       cy_check_limits(&attempt, trial->was, NULL) == 0 &&
 	       (trial->ever || cy_probe(&attempt, NULL, NULL) == 0);
 }
 
@@ -61,7 +62,8 @@ static cy_amount most_that_fits(const struct trial *trial, enum cy_resource r)
 	struct cy_spec variant = *trial->attempt->spec;
 	cy_amount *amount = r == CY_MB ? &variant.memory : &variant.vcores;
 	cy_amount step = r == CY_VCORES && cy_spec_owns_cores(&variant) ? CY_VCORE : 1;
-	cy_amount good = 0, bad = MIN(*amount, trial->attempt->plan->model->node->capacity[r] + step) / step;
+	cy_amount good = 0,
+		  bad = MIN(*amount, trial->attempt->plan->model->node->capacity[r] + step) / step;
 
 	for (cy_amount next = 1; next > good && next < bad; next = (good + bad) / 2) {
 		*amount = next * step;

@@ -13,7 +13,8 @@ struct section {
 	struct cy_ask *ask;
 };
 
-static int add_queue(struct cy_config *config, const char *path, size_t length, struct cy_config_queue **found, struct cy_error *err)
+static int add_queue(struct cy_config *config, const char *path, size_t length,
+		     struct cy_config_queue **found, struct cy_error *err)
 {
 	const char *slash = memrchr(path, '/', length);
 	struct cy_config_queue *queue;
@@ -37,7 +38,8 @@ static int add_queue(struct cy_config *config, const char *path, size_t length, 
 		return cy_fail_oom(err);
 	}
 	*found = queue;
-	queue->settings = cy_streq(queue->path, CY_ROOT_QUEUE) ? cy_root_settings_new() : cy_queue_settings_new(NULL);
+	queue->settings = cy_streq(queue->path, CY_ROOT_QUEUE) ? cy_root_settings_new()
+							       : cy_queue_settings_new(NULL);
 	return queue->settings ? 0 : cy_fail_oom(err);
 }
 
@@ -49,7 +51,8 @@ static int claim_header(unsigned int *header_line, unsigned int line, struct cy_
 	return 0;
 }
 
-static int open_queue(struct cy_config *config, const char *name, unsigned int line, struct section *section, struct cy_error *err)
+static int open_queue(struct cy_config *config, const char *name, unsigned int line,
+		      struct section *section, struct cy_error *err)
 {
 	char path[CY_MAX_QUEUE_PATH];
 	struct cy_config_queue *queue;
@@ -66,7 +69,8 @@ static int open_queue(struct cy_config *config, const char *name, unsigned int l
 	return claim_header(&queue->line, line, err);
 }
 
-static int open_placement(struct cy_config *config, const char *id, unsigned int line, struct section *section, struct cy_error *err)
+static int open_placement(struct cy_config *config, const char *id, unsigned int line,
+			  struct section *section, struct cy_error *err)
 {
 	struct cy_config_placement *placement;
 	size_t length = strlen(id);
@@ -93,7 +97,8 @@ static int open_placement(struct cy_config *config, const char *id, unsigned int
 	return cy_ask_set(&placement->ask, "keep", "yes", err);
 }
 
-static int open_section(struct cy_config *config, const char *header, unsigned int line, struct section *section, struct cy_error *err)
+static int open_section(struct cy_config *config, const char *header, unsigned int line,
+			struct section *section, struct cy_error *err)
 {
 	size_t length = strcspn(header, " ");
 	const char *name = header + length + (header[length] != '\0');
@@ -106,20 +111,27 @@ static int open_section(struct cy_config *config, const char *header, unsigned i
 		return open_queue(config, name, line, section, err);
 	if (*name && strncasecmp(header, "placement ", length + 1) == 0)
 		return open_placement(config, name, line, section, err);
-	return cy_fail(err, EINVAL, "[%.80s] is not a section; those are [node], [queue a/b] and [placement ID]", header);
+	return cy_fail(err, EINVAL,
+		       "[%.80s] is not a section; those are [node], [queue a/b] and [placement ID]",
+		       header);
 }
 
-static int add_entry(const struct section *section, const struct cy_pair *entry, struct cy_error *err)
+static int add_entry(const struct section *section, const struct cy_pair *entry,
+		     struct cy_error *err)
 {
 	int r;
 
 	if (section->table)
-		return cy_settings_set(section->table, section->settings, entry->key, entry->value, err);
+		return cy_settings_set(section->table, section->settings, entry->key, entry->value,
+				       err);
 	if (!section->ask)
-		return cy_fail(err, EINVAL, "%.80s comes before any section, such as [node] or [queue web]", entry->key);
+		return cy_fail(err, EINVAL,
+			       "%.80s comes before any section, such as [node] or [queue web]",
+			       entry->key);
 	r = cy_ask_set(section->ask, entry->key, entry->value, err);
 	if (r == 0 && (cy_ask_names(section->ask, CY_KEY_PID) || !section->ask->values.keep))
-		return cy_fail(err, EINVAL, "%s=%.80s has no place in a standing placement", entry->key, entry->value);
+		return cy_fail(err, EINVAL, "%s=%.80s has no place in a standing placement",
+			       entry->key, entry->value);
 	return r;
 }
 
@@ -163,7 +175,8 @@ int cy_config_parse(struct cy_config *config, const char *text, size_t length, s
 	int r = cy_reader_open(&reader, text, length, err);
 
 	if (length > CY_MAX_CONFIG_BYTES)
-		return cy_fail(err, EFBIG, "the settings are at most %d MiB", CY_MAX_CONFIG_BYTES >> 20);
+		return cy_fail(err, EFBIG, "the settings are at most %d MiB",
+			       CY_MAX_CONFIG_BYTES >> 20);
 	if (r == 0 && !(config->node = cy_node_settings_new(NULL)))
 		r = cy_fail_oom(err);
 	r = r ?: add_queue(config, CY_ROOT_QUEUE, strlen(CY_ROOT_QUEUE), &root, err) ?: read_entries(config, &reader, err);
@@ -171,7 +184,8 @@ int cy_config_parse(struct cy_config *config, const char *text, size_t length, s
 		return r;
 	if (!cy_root_settings_complete(root->settings))
 		return cy_fail_oom(err);
-	for (struct cy_config_placement *placement = config->placements; placement; placement = placement->hh.next)
+	for (struct cy_config_placement *placement = config->placements; placement;
+	     placement = placement->hh.next)
 		cy_ask_complete(&placement->ask);
 	/* Text that says nothing of queues leaves what a first start has. */
 	if (!root->line && !root->hh.next)
@@ -205,11 +219,13 @@ void cy_model_show_config(const struct cy_model *model, struct cy_buf *buf)
 {
 	cy_buf_puts(buf, "[node]\n");
 	cy_settings_show(cy_node_setting_table, model->node->settings, buf);
-	for (const struct cy_queue *queue = model->root; queue; queue = cy_queue_walk(queue, model->root)) {
+	for (const struct cy_queue *queue = model->root; queue;
+	     queue = cy_queue_walk(queue, model->root)) {
 		cy_buf_printf(buf, "\n[queue %s]\n", queue->path);
 		cy_settings_show(cy_queue_setting_table, queue->settings, buf);
 	}
-	for (const struct cy_container *container = cy_model_container_after(model, 0); container; container = cy_container_next(container)) {
+	for (const struct cy_container *container = cy_model_container_after(model, 0); container;
+	     container = cy_container_next(container)) {
 		const struct cy_spec *spec = container->record->spec;
 
 		if (!spec->keep)

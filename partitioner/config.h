@@ -13,7 +13,7 @@ struct cy_config_queue {
 };
 
 struct cy_config_placement {
-	struct cy_ask ask; /* it names every key, so that it replaces what is there */
+	struct cy_ask ask;	    /* it names every key, so that it replaces what is there */
 	const char *const *aliases; /* of its owner: the caller's to set before deciding */
 	unsigned int line;
 	UT_hash_handle hh;
@@ -31,7 +31,8 @@ struct cy_config {
 #define CY_AUTO_CONFIG CY_AUTO(cy_config_clear)
 
 /* Into a zeroed config, which must be cleared either way. An error names the line. */
-int cy_config_parse(struct cy_config *config, const char *text, size_t length, struct cy_error *err);
+int cy_config_parse(struct cy_config *config, const char *text, size_t length,
+		    struct cy_error *err);
 void cy_config_clear(struct cy_config *config);
 
 /* Replaces all settings. */

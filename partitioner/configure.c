@@ -26,15 +26,18 @@ static struct cy_config_queue *listed_queue(const struct cy_config *config, cons
 	return queue;
 }
 
-static int release_unlisted(struct cy_plan *plan, const struct cy_config *config, bool members, struct cy_error *err)
+static int release_unlisted(struct cy_plan *plan, const struct cy_config *config, bool members,
+			    struct cy_error *err)
 {
 	struct cy_container *container;
 
-	for (uint64_t serial = 0; (container = cy_model_container_after(plan->model, serial)); serial = container->serial) {
+	for (uint64_t serial = 0; (container = cy_model_container_after(plan->model, serial));
+	     serial = container->serial) {
 		const struct cy_record *record = container->record;
 		int r;
 
-		if (!record->spec->keep || (bool)record->parent != members || lists_placement(config, container->id))
+		if (!record->spec->keep || (bool)record->parent != members ||
+		    lists_placement(config, container->id))
 			continue;
 		r = cy_decide_release(plan, container, err);
 		if (r < 0) {
@@ -46,12 +49,14 @@ static int release_unlisted(struct cy_plan *plan, const struct cy_config *config
 }
 
 /* Removes the unlisted queues below this one. Unless `all`, those with containers stay for now. */
-static int remove_unlisted(struct cy_plan *plan, const struct cy_config *config, struct cy_queue *parent, bool all, struct cy_error *err)
+static int remove_unlisted(struct cy_plan *plan, const struct cy_config *config,
+			   struct cy_queue *parent, bool all, struct cy_error *err)
 {
 	struct cy_queue *queue;
 	int r = 0;
 
-	for (uint64_t serial = 0; r == 0 && (queue = cy_queue_child_after(parent, serial)); serial = queue->serial) {
+	for (uint64_t serial = 0; r == 0 && (queue = cy_queue_child_after(parent, serial));
+	     serial = queue->serial) {
 		r = remove_unlisted(plan, config, queue, all, err);
 		if (r < 0 || listed_queue(config, queue->path) || (!all && queue->n_containers))
 			continue;
@@ -62,28 +67,36 @@ static int remove_unlisted(struct cy_plan *plan, const struct cy_config *config,
 	return r;
 }
 
-static int set_queue(struct cy_plan *plan, const struct cy_config_queue *listed, struct cy_error *err)
+static int set_queue(struct cy_plan *plan, const struct cy_config_queue *listed,
+		     struct cy_error *err)
 {
 	struct cy_queue *queue = cy_model_queue(plan->model, listed->path);
 
 	if (!queue)
-		return cy_add_queue(plan, listed->path, cy_queue_settings_new(listed->settings), err);
-	if (!cy_settings_show_changes(cy_queue_setting_table, queue->settings, listed->settings, NULL))
+		return cy_add_queue(plan, listed->path, cy_queue_settings_new(listed->settings),
+				    err);
+	if (!cy_settings_show_changes(cy_queue_setting_table, queue->settings, listed->settings,
+				      NULL))
 		return 0;
 	return cy_plan_set_queue(plan, queue, cy_queue_settings_new(listed->settings), err);
 }
 
-static int check_change(struct cy_model *model, const struct cy_change *change, uint64_t pass, struct cy_error *err)
+static int check_change(struct cy_model *model, const struct cy_change *change, uint64_t pass,
+			struct cy_error *err)
 {
 	struct cy_queue *queue = change->queue.object;
 	int result = change->queue.before ? 0 : cy_check_parent_is_empty(queue, err);
 
 	cy_for_each_resource(r) {
-		uint64_t *checked = queue->parent ? &queue->parent->account[r].checked[queue->settings->capacity[r].unit] : NULL;
+		uint64_t *checked = queue->parent
+					    ? &queue->parent->account[r]
+						       .checked[queue->settings->capacity[r].unit]
+					    : NULL;
 
 		result = result ?: cy_check_queue(model, queue, change->queue.before, r, err);
 		/* One sum serves for all the siblings. */
-		if (result == 0 && checked && *checked != pass && cy_capacity_is_raised(queue, change->queue.before, r)) {
+		if (result == 0 && checked && *checked != pass &&
+		    cy_capacity_is_raised(queue, change->queue.before, r)) {
 			*checked = pass;
 			result = cy_check_family(model, queue, r, err);
 		}
@@ -98,19 +111,26 @@ static int check_queues(struct cy_plan *plan, const struct cy_config *config, st
 
 	for (size_t i = plan->n_changes; i--;) {
 		const struct cy_change *change = &plan->changes[i];
-		int r = change->kind == CY_CHANGE_QUEUE && change->queue.after ? check_change(plan->model, change, pass, err) : 0;
+		int r = change->kind == CY_CHANGE_QUEUE && change->queue.after
+				? check_change(plan->model, change, pass, err)
+				: 0;
 
 		if (r < 0)
-			return at_line(listed_queue(config, change->queue.object->path)->line, r, err);
+			return at_line(listed_queue(config, change->queue.object->path)->line, r,
+				       err);
 	}
 	return 0;
 }
 
-static int place_listed(struct cy_plan *plan, const struct cy_config *config, bool members, struct cy_error *err)
+static int place_listed(struct cy_plan *plan, const struct cy_config *config, bool members,
+			struct cy_error *err)
 {
-	for (const struct cy_config_placement *listed = config->placements; listed; listed = listed->hh.next) {
+	for (const struct cy_config_placement *listed = config->placements; listed;
+	     listed = listed->hh.next) {
 		const struct cy_placing placing = { listed->id, &listed->ask, listed->aliases };
-		int r = (bool)listed->ask.values.within == members ? cy_decide_place(plan, &placing, err) : 0;
+		int r = (bool)listed->ask.values.within == members
+				? cy_decide_place(plan, &placing, err)
+				: 0;
 
 		if (r < 0) {
 			cy_error_prefix(err, "[placement %s]: ", listed->id);
@@ -123,11 +143,15 @@ static int place_listed(struct cy_plan *plan, const struct cy_config *config, bo
 int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
 {
 	struct cy_queue *root = plan->model->root;
-	int r = release_unlisted(plan, config, true, err) ?: release_unlisted(plan, config, false, err);
+	int r = release_unlisted(plan, config, true, err)
+			?: release_unlisted(plan, config, false, err);
 
-	r = r ?: at_line(config->node_line, cy_change_node(plan, cy_node_settings_new(config->node), err), err);
+	r = r
+		    ?: at_line(config->node_line,
+			       cy_change_node(plan, cy_node_settings_new(config->node), err), err);
 	r = r ?: cy_mend_containers(plan, err) ?: remove_unlisted(plan, config, root, false, err);
-	for (const struct cy_config_queue *listed = config->queues; r == 0 && listed; listed = listed->hh.next)
+	for (const struct cy_config_queue *listed = config->queues; r == 0 && listed;
+	     listed = listed->hh.next)
 		r = at_line(listed->line, set_queue(plan, listed, err), err);
 	r = r ?: place_listed(plan, config, false, err) ?: place_listed(plan, config, true, err);
 	r = r ?: remove_unlisted(plan, config, root, true, err) ?: check_queues(plan, config, err);

@@ -23,8 +23,10 @@ int cy_decide_exit(struct cy_plan *plan, struct cy_container *container, struct 
 
 int cy_decide_make_queue(struct cy_plan *plan, const char *path, struct cy_error *err);
 int cy_decide_remove_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_error *err);
-int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char *key, const char *value, struct cy_error *err);
-int cy_decide_set_node(struct cy_plan *plan, const char *key, const char *value, struct cy_error *err);
+int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char *key,
+			const char *value, struct cy_error *err);
+int cy_decide_set_node(struct cy_plan *plan, const char *key, const char *value,
+		       struct cy_error *err);
 /* CPUs or memory have come or gone. */
 int cy_decide_machine(struct cy_plan *plan, struct cy_machine *machine, struct cy_error *err);
 
@@ -36,4 +38,5 @@ int cy_decide_next(struct cy_plan *plan, struct cy_error *err);
 /* When something may be due without any other change; or CY_NEVER. */
 cy_usec cy_model_deadline(const struct cy_model *model);
 /* The kernel refused to let a waiting container run: others go first, until it is tried again. */
-void cy_container_postpone(struct cy_model *model, struct cy_container *container, cy_usec until, const char *obstacle);
+void cy_container_postpone(struct cy_model *model, struct cy_container *container, cy_usec until,
+			   const char *obstacle);

@@ -1,7 +1,8 @@
 /* A plan's changes in words, for `events` and `explain`. */
 #include "partitioner/plan.h"
 
-static void describe_place(const struct cy_plan *plan, const struct cy_record *record, struct cy_buf *buf)
+static void describe_place(const struct cy_plan *plan, const struct cy_record *record,
+			   struct cy_buf *buf)
 {
 	const struct cy_spec *spec = record->spec;
 	CY_AUTO_SET cy_set *cpus = hwloc_bitmap_alloc();
@@ -38,7 +39,8 @@ static const char *verb_for(const struct cy_change *change)
 		return change->why ? "ended" : "released";
 	if (cy_change_is_restored(change))
 		return "restored";
-	if (before && before->state == after->state && before->notice.killed == after->notice.killed) {
+	if (before && before->state == after->state &&
+	    before->notice.killed == after->notice.killed) {
 		if (before->spec != after->spec)
 			return "changed";
 		return after->exited ? "emptied" : cy_record_is_placed(after) ? "moved" : "waiting";
@@ -58,7 +60,8 @@ static const char *verb_for(const struct cy_change *change)
 	return before->state == CY_PREEMPTED ? "returned" : "spared";
 }
 
-static void describe_container(const struct cy_plan *plan, const struct cy_change *change, struct cy_buf *buf)
+static void describe_container(const struct cy_plan *plan, const struct cy_change *change,
+			       struct cy_buf *buf)
 {
 	const struct cy_record *after = change->container.after;
 	const struct cy_record *record = after ?: change->container.before;
@@ -69,7 +72,9 @@ static void describe_container(const struct cy_plan *plan, const struct cy_chang
 	if (after)
 		describe_place(plan, after, buf);
 	if (after && after->state == CY_PREEMPTING && !after->notice.killed)
-		cy_buf_printf(buf, ": to be %s in %s", after->notice.kill ? "killed" : "demoted", CY_DURATION_STR(MAX(after->notice.deadline - plan->now, 0) / 1000 * 1000));
+		cy_buf_printf(
+			buf, ": to be %s in %s", after->notice.kill ? "killed" : "demoted",
+			CY_DURATION_STR(MAX(after->notice.deadline - plan->now, 0) / 1000 * 1000));
 	else if (after && after->state == CY_PREEMPTED)
 		cy_buf_puts(buf, ": demoted");
 	else if (change->why)
@@ -82,10 +87,15 @@ static void describe_container(const struct cy_plan *plan, const struct cy_chang
 
 static void describe_queue(const struct cy_change *change, struct cy_buf *buf)
 {
-	CY_AUTO_FREE struct cy_queue_settings *defaults = change->queue.before ? NULL : cy_queue_settings_new(NULL);
+	CY_AUTO_FREE struct cy_queue_settings *defaults =
+		change->queue.before ? NULL : cy_queue_settings_new(NULL);
 	const struct cy_queue_settings *before = change->queue.before ?: defaults;
 
-	cy_buf_printf(buf, "%s queue %s", !change->queue.after ? "removed" : change->queue.before ? "set" : "made", change->queue.object->path);
+	cy_buf_printf(buf, "%s queue %s",
+		      !change->queue.after   ? "removed"
+		      : change->queue.before ? "set"
+					     : "made",
+		      change->queue.object->path);
 	if (before && change->queue.after)
 		cy_settings_show_changes(cy_queue_setting_table, before, change->queue.after, buf);
 }
@@ -95,16 +105,20 @@ static void describe_node(const struct cy_change *change, struct cy_buf *buf)
 	const struct cy_node *after = change->node.after;
 
 	if (after->machine != change->node.before->machine) {
-		cy_buf_printf(buf, "machine changed cpus=%s capacity.mb=%s", CY_SET_STR(after->managed), CY_FIGURE_STR(CY_MB, after->capacity[CY_MB]));
+		cy_buf_printf(buf, "machine changed cpus=%s capacity.mb=%s",
+			      CY_SET_STR(after->managed),
+			      CY_BARE_STR(CY_MB, after->capacity[CY_MB]));
 		return;
 	}
 	cy_buf_puts(buf, "set node");
-	cy_settings_show_changes(cy_node_setting_table, change->node.before->settings, after->settings, buf);
+	cy_settings_show_changes(cy_node_setting_table, change->node.before->settings,
+				 after->settings, buf);
 }
 
 const char cy_why_restored[] = "as it was before the daemon started";
 
-void cy_change_describe(const struct cy_plan *plan, const struct cy_change *change, struct cy_buf *buf)
+void cy_change_describe(const struct cy_plan *plan, const struct cy_change *change,
+			struct cy_buf *buf)
 {
 	if (change->kind == CY_CHANGE_CONTAINER)
 		describe_container(plan, change, buf);

@@ -8,14 +8,19 @@
 #include "partitioner/plan.h"
 
 /* Gives a container its next record, or its first. Its members follow. */
-int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const char *why, struct cy_error *err);
+int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const char *why,
+		       struct cy_error *err);
 /* Makes a container, and gives it the record, whose `container` is not set yet. */
-int cy_plan_add_container(struct cy_plan *plan, const char *id, uint64_t serial, struct cy_record *record, struct cy_error *err);
+int cy_plan_add_container(struct cy_plan *plan, const char *id, uint64_t serial,
+			  struct cy_record *record, struct cy_error *err);
 /* It must have no members. */
-int cy_plan_end_container(struct cy_plan *plan, struct cy_container *container, const char *why, struct cy_error *err);
+int cy_plan_end_container(struct cy_plan *plan, struct cy_container *container, const char *why,
+			  struct cy_error *err);
 
-int cy_plan_add_queue(struct cy_plan *plan, struct cy_queue *parent, const char *name, struct cy_queue_settings *settings, struct cy_error *err);
-int cy_plan_set_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_queue_settings *settings, struct cy_error *err);
+int cy_plan_add_queue(struct cy_plan *plan, struct cy_queue *parent, const char *name,
+		      struct cy_queue_settings *settings, struct cy_error *err);
+int cy_plan_set_queue(struct cy_plan *plan, struct cy_queue *queue,
+		      struct cy_queue_settings *settings, struct cy_error *err);
 /* It must be empty. */
 int cy_plan_end_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_error *err);
 int cy_plan_set_node(struct cy_plan *plan, struct cy_node *node, struct cy_error *err);

@@ -6,14 +6,16 @@ const char cy_why_killed[] = "it was preempted and killed";
 
 static bool all_have_exited(const struct cy_container *head)
 {
-	for (const struct cy_container *member = cy_member_after(head, 0); member; member = cy_member_after(head, member->serial))
+	for (const struct cy_container *member = cy_member_after(head, 0); member;
+	     member = cy_member_after(head, member->serial))
 		if (!member->record->exited)
 			return false;
 	return head->record->exited;
 }
 
 /* A parent outlasts its members, and a standing placement goes back to wait for room. */
-static int end_if_done(struct cy_plan *plan, struct cy_container *head, const char *why, struct cy_error *err)
+static int end_if_done(struct cy_plan *plan, struct cy_container *head, const char *why,
+		       struct cy_error *err)
 {
 	struct cy_record *next;
 

@@ -7,7 +7,9 @@
 /* The keys that narrow where a request may run, as " with numa=1 smt=off"; or nothing. */
 static void append_constraints(const struct cy_spec *spec, struct cy_error *err)
 {
-	const uint32_t narrowing = CY_KEY_BIT(CY_KEY_NUMA) | CY_KEY_BIT(CY_KEY_SMT) | CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_KIND) | CY_KEY_BIT(CY_KEY_CPUS) | CY_KEY_BIT(CY_KEY_ISOLATED);
+	const uint32_t narrowing = CY_KEY_BIT(CY_KEY_NUMA) | CY_KEY_BIT(CY_KEY_SMT) |
+				   CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_KIND) |
+				   CY_KEY_BIT(CY_KEY_CPUS) | CY_KEY_BIT(CY_KEY_ISOLATED);
 	CY_AUTO_BUF struct cy_buf pairs = { 0 };
 
 	if (!err)
@@ -16,22 +18,30 @@ static void append_constraints(const struct cy_spec *spec, struct cy_error *err)
 	if (pairs.length)
 		cy_error_append(err, " with %.*s", (int)pairs.length - 1, pairs.data);
 	if (cy_spec_binds_memory(spec))
-		cy_error_append(err, ", beside memory=%s on the same NUMA nodes", CY_SIZE_STR(spec->memory));
+		cy_error_append(err, ", beside memory=%s on the same NUMA nodes",
+				CY_SIZE_STR(spec->memory));
 }
 
-static int check_nodes(const struct cy_machine *machine, const struct cy_spec *spec, struct cy_error *err)
+static int check_nodes(const struct cy_machine *machine, const struct cy_spec *spec,
+		       struct cy_error *err)
 {
 	if (spec->nodes) {
 		cy_set_for_each(number, spec->nodes)
 			if (!cy_machine_node(machine, number))
-				return cy_fail(err, ERANGE, "numa=%s names node %d, which this machine does not have", CY_SET_STR(spec->nodes), number);
+				return cy_fail(
+					err, ERANGE,
+					"numa=%s names node %d, which this machine does not have",
+					CY_SET_STR(spec->nodes), number);
 	}
-	if (spec->nodes && spec->near_nodes && !hwloc_bitmap_intersects(spec->nodes, spec->near_nodes))
-		return cy_fail(err, EINVAL, "near=%s is on NUMA node %s, which contradicts numa=%s", spec->near, CY_SET_STR(spec->near_nodes), CY_SET_STR(spec->nodes));
+	if (spec->nodes && spec->near_nodes &&
+	    !hwloc_bitmap_intersects(spec->nodes, spec->near_nodes))
+		return cy_fail(err, EINVAL, "near=%s is on NUMA node %s, which contradicts numa=%s",
+			       spec->near, CY_SET_STR(spec->near_nodes), CY_SET_STR(spec->nodes));
 	return 0;
 }
 
-int cy_measure(struct cy_model *model, const struct cy_spec *spec, cy_amount size[CY_RESOURCES], struct cy_error *err)
+int cy_measure(struct cy_model *model, const struct cy_spec *spec, cy_amount size[CY_RESOURCES],
+	       struct cy_error *err)
 {
 	const struct cy_node *node = model->node;
 	int r = check_nodes(node->machine, spec, err);
@@ -46,15 +56,20 @@ int cy_measure(struct cy_model *model, const struct cy_spec *spec, cy_amount siz
 		r = cy_pools_could_hold(model, spec) ? 0 : -ENOSPC;
 	if (r != -ENOSPC)
 		return r;
-	cy_error_set(err, ERANGE, "%s is more than the node could ever give to mode=%s", CY_AMOUNT_STR(CY_VCORES, spec->vcores), cy_mode_names[spec->mode]);
+	cy_error_set(err, ERANGE, "%s is more than the node could ever give to mode=%s",
+		     CY_AMOUNT_STR(CY_VCORES, spec->vcores), cy_mode_names[spec->mode]);
 	append_constraints(spec, err);
-	cy_error_append(err, " (node/cpus is %s, housekeeping %s)", CY_SET_STR(node->managed), CY_SET_STR(node->housekeeping));
+	cy_error_append(err, " (node/cpus is %s, housekeeping %s)", CY_SET_STR(node->managed),
+			CY_SET_STR(node->housekeeping));
 	return -ERANGE;
 }
 
 struct cy_attempt cy_attempt_for(struct cy_plan *plan, const struct cy_record *wish)
 {
-	return (struct cy_attempt){ .plan = plan, .wish = wish, .spec = wish->spec, .size = { wish->size[CY_VCORES], wish->size[CY_MB] } };
+	return (struct cy_attempt){ .plan = plan,
+				    .wish = wish,
+				    .spec = wish->spec,
+				    .size = { wish->size[CY_VCORES], wish->size[CY_MB] } };
 }
 
 static cy_amount wanted(const struct cy_attempt *attempt, enum cy_resource r)
@@ -62,11 +77,14 @@ static cy_amount wanted(const struct cy_attempt *attempt, enum cy_resource r)
 	return attempt->size[r] - cy_record_allocated(attempt->wish, r);
 }
 
-bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource resource)
+bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *queue,
+		      enum cy_resource resource)
 {
 	const struct cy_record *had = attempt->had;
 
-	return wanted(attempt, resource) > (had && cy_queue_is_within(had->queue, queue) ? cy_record_allocated(had, resource) : 0);
+	return wanted(attempt, resource) > (had && cy_queue_is_within(had->queue, queue)
+						    ? cy_record_allocated(had, resource)
+						    : 0);
 }
 
 static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource r)
@@ -74,7 +92,8 @@ static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource
 	const struct cy_account *account = &attempt->wish->queue->account[r];
 	bool was_protected = attempt->had && !attempt->had->preemptible;
 
-	if (!attempt->size[r] || (was_protected && !cy_attempt_grows(attempt, attempt->wish->queue, r)))
+	if (!attempt->size[r] ||
+	    (was_protected && !cy_attempt_grows(attempt, attempt->wish->queue, r)))
 		return false;
 	return account->allocated + account->promised + wanted(attempt, r) > account->guaranteed;
 }
@@ -85,34 +104,44 @@ struct limit {
 };
 
 /* The limit that this queue sets on the attempt, or one of CY_UNSET if none binds. */
-static struct limit limit_of(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource r)
+static struct limit limit_of(const struct cy_attempt *attempt, const struct cy_queue *queue,
+			     enum cy_resource r)
 {
 	const struct cy_account *account = &queue->account[r];
 	bool is_leaf = queue == attempt->wish->queue;
 
 	if (is_leaf && attempt->spec->preemptible == CY_NO && exceeds_guarantee(attempt, r))
-		return (struct limit){ account->guaranteed, "guaranteed", ", which preemptible=no must stay within" };
+		return (struct limit){ account->guaranteed, "guaranteed",
+				       ", which preemptible=no must stay within" };
 	if (!cy_attempt_grows(attempt, queue, r))
 		return (struct limit){ CY_UNSET };
 	if (is_leaf && r == CY_MB && queue->preemption == CY_PREEMPT_DEMOTE)
-		return (struct limit){ account->guaranteed, "guaranteed", ", the most that a queue with preemption=demote may hold" };
+		return (struct limit){ account->guaranteed, "guaranteed",
+				       ", the most that a queue with preemption=demote may hold" };
 	return (struct limit){ account->ceiling, "max_capacity", "" };
 }
 
-static int refuse_at(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource r, struct limit limit, cy_amount used, struct cy_error *err)
+static int refuse_at(const struct cy_attempt *attempt, const struct cy_queue *queue,
+		     enum cy_resource r, struct limit limit, cy_amount used, struct cy_error *err)
 {
 	cy_amount kept = used - queue->account[r].allocated;
 	int code = queue->parent ? EDQUOT : ENOSPC;
 
 	if (!err)
 		return -code;
-	cy_error_set(err, code, "%s%s is more than the %s ", r == CY_MB ? "memory of " : "", CY_AMOUNT_STR(r, wanted(attempt, r)), CY_AMOUNT_STR(r, limit.amount - used));
+	cy_error_set(err, code, "%s%s is more than the %s ", r == CY_MB ? "memory of " : "",
+		     CY_AMOUNT_STR(r, wanted(attempt, r)), CY_AMOUNT_STR(r, limit.amount - used));
 	if (queue->parent)
-		cy_error_append(err, "left under %s.%s of queue %s (%s)%s", limit.name, cy_resource_names[r], queue->path, CY_FIGURE_STR(r, limit.amount), limit.because);
+		cy_error_append(err, "left under %s.%s of queue %s (%s)%s", limit.name,
+				cy_resource_names[r], queue->path, CY_BARE_STR(r, limit.amount),
+				limit.because);
 	else
-		cy_error_append(err, "that the node has free (of %s)", CY_FIGURE_STR(r, limit.amount));
+		cy_error_append(err, "that the node has free (of %s)",
+				CY_BARE_STR(r, limit.amount));
 	if (kept > 0)
-		cy_error_append(err, ", with %s held for %s", CY_AMOUNT_STR(r, kept), attempt->hold ? attempt->hold->holder->container->id : "requests that wait");
+		cy_error_append(err, ", with %s held for %s", CY_AMOUNT_STR(r, kept),
+				attempt->hold ? attempt->hold->holder->container->id
+					      : "requests that wait");
 	return -code;
 }
 
@@ -128,10 +157,14 @@ int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err)
 		cy_for_each_resource(r) {
 			const struct cy_account *account = &queue->account[r];
 			struct limit limit = limit_of(attempt, queue, r);
-			cy_amount used = account->allocated + cy_spoken_for(account->promised, account->leaving, attempt->future);
+			cy_amount used =
+				account->allocated +
+				cy_spoken_for(account->promised, account->leaving, attempt->future);
 
-			/* A ceiling as high as the node is the node's, and the root answers for that. */
-			if (limit.amount == CY_UNSET || attempt->lack.under[r] || (queue->parent && limit.amount >= model->node->capacity[r]))
+			/* A ceiling as high as the node is the node's, and the root answers for
+			 * that. */
+			if (limit.amount == CY_UNSET || attempt->lack.under[r] ||
+			    (queue->parent && limit.amount >= model->node->capacity[r]))
 				continue;
 			if (hold && cy_queue_is_within(hold->holder->queue, queue))
 				used += hold->amount[r];
@@ -174,23 +207,30 @@ static int refuse_for_topology(struct cy_attempt *attempt, struct cy_error *err)
 	struct cy_model *model = attempt->plan->model;
 	const struct cy_spec *spec = attempt->spec;
 	bool memory = cy_spec_binds_memory(spec) && fits_unbound(attempt);
-	bool local = !spec->any_numa && !spec->nodes && !spec->cpus && model->node->machine->n_nodes > 1;
+	bool local =
+		!spec->any_numa && !spec->nodes && !spec->cpus && model->node->machine->n_nodes > 1;
 
 	attempt->lack.under[memory ? CY_MB : CY_VCORES] = model->root;
 	attempt->lack.cores = attempt->lack.cores && !memory;
 	if (!err)
 		return -ENOSPC;
-	cy_error_set(err, ENOSPC, "the node has no room for %s%s in mode=%s", CY_AMOUNT_STR(CY_VCORES, spec->vcores), local ? " that are NUMA-local" : "", cy_mode_names[spec->mode]);
+	cy_error_set(err, ENOSPC, "the node has no room for %s%s in mode=%s",
+		     CY_AMOUNT_STR(CY_VCORES, spec->vcores), local ? " that are NUMA-local" : "",
+		     cy_mode_names[spec->mode]);
 	append_constraints(spec, err);
 	cy_model_free_cpus(model, model->workspace->other);
 	if (attempt->tie == CY_KEEP && attempt->had->grant.held)
-		cy_error_append(err, ", while it keeps CPUs %s", CY_SET_STR(attempt->had->grant.held));
+		cy_error_append(err, ", while it keeps CPUs %s",
+				CY_SET_STR(attempt->had->grant.held));
 	if (attempt->lack.cores)
-		cy_error_append(err, ": node/free_cpus is '%s'", CY_SET_STR(model->workspace->other));
+		cy_error_append(err, ": node/free_cpus is '%s'",
+				CY_SET_STR(model->workspace->other));
 	else if (!memory)
-		cy_error_append(err, ": the pools are charged with %s", CY_AMOUNT_STR(CY_VCORES, model->layout.shared));
+		cy_error_append(err, ": the pools are charged with %s",
+				CY_AMOUNT_STR(CY_VCORES, model->layout.shared));
 	if (attempt->hold)
-		cy_error_append(err, ", and room is held for %s", attempt->hold->holder->container->id);
+		cy_error_append(err, ", and room is held for %s",
+				attempt->hold->holder->container->id);
 	return -ENOSPC;
 }
 
@@ -231,9 +271,12 @@ static bool is_preemptible(const struct cy_attempt *attempt)
 
 	if (attempt->spec->preemptible != CY_AUTOMATIC)
 		return attempt->spec->preemptible == CY_YES;
-	if (had && (attempt->forced || (attempt->tie == CY_STAY && had->queue == attempt->wish->queue && had->spec->preemptible == CY_AUTOMATIC)))
+	if (had &&
+	    (attempt->forced || (attempt->tie == CY_STAY && had->queue == attempt->wish->queue &&
+				 had->spec->preemptible == CY_AUTOMATIC)))
 		return had->preemptible;
-	return !cy_spec_owns_cores(attempt->spec) || exceeds_guarantee(attempt, CY_VCORES) || exceeds_guarantee(attempt, CY_MB);
+	return !cy_spec_owns_cores(attempt->spec) || exceeds_guarantee(attempt, CY_VCORES) ||
+	       exceeds_guarantee(attempt, CY_MB);
 }
 
 int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)

@@ -4,13 +4,15 @@
 #include "partitioner/room.h"
 
 /* What it would be charged on an empty node. ERANGE or EINVAL if it could never run there. */
-int cy_measure(struct cy_model *model, const struct cy_spec *spec, cy_amount size[CY_RESOURCES], struct cy_error *err);
+int cy_measure(struct cy_model *model, const struct cy_spec *spec, cy_amount size[CY_RESOURCES],
+	       struct cy_error *err);
 
 /* An attempt for a record that is in the ledger as waiting. */
 struct cy_attempt cy_attempt_for(struct cy_plan *plan, const struct cy_record *wish);
 
 /* Whether the amount is more than the container had under this queue before. */
-bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *queue, enum cy_resource resource);
+bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *queue,
+		      enum cy_resource resource);
 
 /* The quick part: EDQUOT or ENOSPC if the sums alone rule it out. */
 int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err);

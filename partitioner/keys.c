@@ -69,26 +69,26 @@ static int store_vcores(cy_vcores *field, const char *value, struct cy_error *er
 }
 
 /* Most keys differ only in their field, and in how it is read and written. */
-#define PARSER(key, expression)                                                                \
+#define PARSER(key, expression)                                                               \
 	static int parse_##key(struct cy_spec *spec, const char *value, struct cy_error *err) \
-	{                                                                                      \
-		return expression;                                                             \
+	{                                                                                     \
+		return expression;                                                            \
 	}
 
-#define SHOWER(key, statement)                                                  \
+#define SHOWER(key, statement)                                                 \
 	static bool show_##key(const struct cy_spec *spec, struct cy_buf *buf) \
-	{                                                                       \
-		statement;                                                      \
-		return true;                                                    \
+	{                                                                      \
+		statement;                                                     \
+		return true;                                                   \
 	}
 
-#define KEYWORD(key, names)                                                                    \
+#define KEYWORD(key, names)                                                                   \
 	static int parse_##key(struct cy_spec *spec, const char *value, struct cy_error *err) \
-	{                                                                                      \
-		int index = cy_parse_keyword(value, names, err);                               \
-		spec->key = MAX(index, 0);                                                     \
-		return MIN(index, 0);                                                          \
-	}                                                                                      \
+	{                                                                                     \
+		int index = cy_parse_keyword(value, names, err);                              \
+		spec->key = MAX(index, 0);                                                    \
+		return MIN(index, 0);                                                         \
+	}                                                                                     \
 	SHOWER(key, cy_buf_puts(buf, (names)[spec->key]))
 
 #define BOOLEAN(key)                                       \
@@ -155,7 +155,9 @@ static int parse_numa(struct cy_spec *spec, const char *value, struct cy_error *
 	if (spec->any_numa || is_word(value, "local"))
 		return 0;
 	r = store_set(&spec->nodes, value, CY_MAX_NODES, err);
-	return r == -EINVAL ? cy_fail(err, EINVAL, "must be local, any or a list of nodes such as 0-1,4") : r;
+	return r == -EINVAL
+		       ? cy_fail(err, EINVAL, "must be local, any or a list of nodes such as 0-1,4")
+		       : r;
 }
 
 static bool show_numa(const struct cy_spec *spec, struct cy_buf *buf)
@@ -170,7 +172,8 @@ static bool show_numa(const struct cy_spec *spec, struct cy_buf *buf)
 static int parse_near(struct cy_spec *spec, const char *value, struct cy_error *err)
 {
 	if (cy_parse_id(value, NULL) < 0)
-		return cy_fail(err, EINVAL, "is not a device such as eth0, nvme0n1 or 0000:3b:00.0");
+		return cy_fail(err, EINVAL,
+			       "is not a device such as eth0, nvme0n1 or 0000:3b:00.0");
 	return is_word(value, "none") ? 0 : store_text(&spec->near, value, err);
 }
 
@@ -193,7 +196,8 @@ static int parse_owner(struct cy_spec *spec, const char *value, struct cy_error 
 {
 	if (cy_streq(value, "root") || cy_streq(value, "0"))
 		return 0;
-	return cy_parse_submitter(value, strlen(value), err) ?: store_text(&spec->owner, value, err);
+	return cy_parse_submitter(value, strlen(value), err)
+		       ?: store_text(&spec->owner, value, err);
 }
 
 static bool show_owner(const struct cy_spec *spec, struct cy_buf *buf)
@@ -202,7 +206,9 @@ static bool show_owner(const struct cy_spec *spec, struct cy_buf *buf)
 }
 
 #define ROW(key) #key, parse_##key, show_##key
-#define NUMBER(field) .number = offsetof(struct cy_spec, field), .number_size = sizeof(((struct cy_spec *)0)->field)
+#define NUMBER(field)                              \
+	.number = offsetof(struct cy_spec, field), \
+	.number_size = sizeof(((struct cy_spec *)0)->field)
 #define TEXT(field) .text = offsetof(struct cy_spec, field)
 #define SET(field) .set = offsetof(struct cy_spec, field)
 

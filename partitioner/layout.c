@@ -5,7 +5,8 @@ const char *const cy_state_names[] = { "pending", "running", "preempting", "pree
 
 cy_amount cy_record_allocated(const struct cy_record *record, enum cy_resource resource)
 {
-	bool keeps = cy_record_is_placed(record) || (record->state == CY_PREEMPTED && resource == CY_MB);
+	bool keeps =
+		cy_record_is_placed(record) || (record->state == CY_PREEMPTED && resource == CY_MB);
 
 	return keeps ? record->size[resource] : 0;
 }
@@ -30,7 +31,8 @@ void cy_layout_cpus(const struct cy_layout *layout, const struct cy_record *reco
 			hwloc_bitmap_or(cpus, cpus, layout->lent);
 	} else {
 		for (unsigned int i = 0; i < grant->n_charges; i++) {
-			const struct cy_numa_node *node = cy_machine_node(layout->machine, grant->charges[i].node);
+			const struct cy_numa_node *node =
+				cy_machine_node(layout->machine, grant->charges[i].node);
 
 			if (node)
 				hwloc_bitmap_or(cpus, cpus, node->cpus);
@@ -47,7 +49,8 @@ void cy_layout_mems(const struct cy_layout *layout, const struct cy_record *reco
 	if (record->state == CY_PENDING)
 		hwloc_bitmap_zero(mems);
 	else
-		hwloc_bitmap_and(mems, all, bound && hwloc_bitmap_intersects(bound, all) ? bound : all);
+		hwloc_bitmap_and(mems, all,
+				 bound && hwloc_bitmap_intersects(bound, all) ? bound : all);
 }
 
 void cy_layout_nodes(const struct cy_layout *layout, const cy_set *cpus, cy_set *nodes)
@@ -61,7 +64,11 @@ void cy_layout_nodes(const struct cy_layout *layout, const cy_set *cpus, cy_set 
 	}
 }
 
-#define SETS_OF(layout) { &(layout)->managed, &(layout)->housekeeping, &(layout)->held, &(layout)->exclusive, &(layout)->lent, &(layout)->pooled }
+#define SETS_OF(layout)                                                          \
+	{                                                                        \
+		&(layout)->managed, &(layout)->housekeeping, &(layout)->held,    \
+			&(layout)->exclusive, &(layout)->lent, &(layout)->pooled \
+	}
 
 int cy_layout_init(struct cy_layout *layout)
 {

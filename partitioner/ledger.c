@@ -6,12 +6,15 @@ enum direction { LEAVE = -1, ENTER = 1 };
 
 int cy_compare_waiters(const struct cy_record *a, const struct cy_record *b)
 {
-	return CY_COMPARE(b->spec->priority, a->spec->priority) ?: CY_COMPARE(a->container->serial, b->container->serial);
+	return CY_COMPARE(b->spec->priority, a->spec->priority)
+		       ?: CY_COMPARE(a->container->serial, b->container->serial);
 }
 
 int cy_compare_victims(const struct cy_record *a, const struct cy_record *b)
 {
-	static const int cost[CY_MODES] = { [CY_MODE_SHARE] = 1, [CY_MODE_RESERVED] = 2, [CY_MODE_EXCLUSIVE] = 3 };
+	static const int cost[CY_MODES] = {
+		[CY_MODE_SHARE] = 1, [CY_MODE_RESERVED] = 2, [CY_MODE_EXCLUSIVE] = 3
+	};
 
 	return CY_COMPARE(cost[a->spec->mode], cost[b->spec->mode]) ?: cy_compare_waiters(b, a);
 }
@@ -31,12 +34,12 @@ int cy_compare_movable(const struct cy_link *a, const struct cy_link *b)
 }
 
 /* Defines the order of a tree by comparing the objects `x` and `y` that hold the links. */
-#define ORDER(name, type, member, comparison)                              \
-	static int name(const struct cy_link *a, const struct cy_link *b) \
-	{                                                                  \
-		const struct type *x = cy_container_of(a, struct type, member);  \
-		const struct type *y = cy_container_of(b, struct type, member);  \
-		return comparison;                                         \
+#define ORDER(name, type, member, comparison)                                   \
+	static int name(const struct cy_link *a, const struct cy_link *b)       \
+	{                                                                       \
+		const struct type *x = cy_container_of(a, struct type, member); \
+		const struct type *y = cy_container_of(b, struct type, member); \
+		return comparison;                                              \
 	}
 
 #define BY_SERIAL CY_COMPARE(x->serial, y->serial)
@@ -52,10 +55,12 @@ ORDER(waiting_leaves_order, cy_queue, in_waiting, BY_SERIAL)
 ORDER(waiting_order, cy_record, in_queue, cy_compare_waiters(x, y))
 ORDER(takeable_order, cy_record, in_queue, cy_compare_victims(x, y))
 ORDER(claims_order, cy_record, in_model, BY_CONTAINER)
-ORDER(notices_order, cy_record, in_model, CY_COMPARE(x->notice.deadline, y->notice.deadline) ?: BY_CONTAINER)
+ORDER(notices_order, cy_record, in_model,
+      CY_COMPARE(x->notice.deadline, y->notice.deadline) ?: BY_CONTAINER)
 ORDER(pool_order, cy_charge, in_pool, compare_charge_ages(x, y))
 
-static void file(struct cy_tree *tree, struct cy_link *link, cy_link_compare *order, enum direction direction)
+static void file(struct cy_tree *tree, struct cy_link *link, cy_link_compare *order,
+		 enum direction direction)
 {
 	if (direction == ENTER)
 		cy_tree_add(tree, link, order);
@@ -94,7 +99,8 @@ static void book_cores(struct cy_model *model, struct cy_record *record, enum di
 	update_pooled(layout);
 }
 
-static void book_charge(struct cy_model *model, struct cy_record *record, struct cy_charge *charge, enum direction direction)
+static void book_charge(struct cy_model *model, struct cy_record *record, struct cy_charge *charge,
+			enum direction direction)
 {
 	struct cy_pool *pool = &model->pools[charge->node];
 
@@ -125,7 +131,8 @@ static void book_promise(struct cy_model *model, struct cy_record *record, enum 
 		struct cy_pool *pool = &model->pools[promise->charges[i].node];
 
 		pool->promised[CY_VCORES] += direction * promise->charges[i].vcores;
-		pool->promised[CY_MB] += record->state == CY_PENDING ? direction * promise->charges[i].memory : 0;
+		pool->promised[CY_MB] +=
+			record->state == CY_PENDING ? direction * promise->charges[i].memory : 0;
 	}
 }
 
@@ -143,7 +150,8 @@ static void book_waiter(struct cy_model *model, struct cy_record *record, enum d
 	cy_for_each_resource(r) {
 		cy_amount *least = &leaf->account[r].least_wanted;
 
-		*least = was_empty ? cy_record_pending(record, r) : MIN(*least, cy_record_pending(record, r));
+		*least = was_empty ? cy_record_pending(record, r)
+				   : MIN(*least, cy_record_pending(record, r));
 	}
 }
 
@@ -151,7 +159,9 @@ static void book_amounts(struct cy_record *record, enum cy_resource r, enum dire
 {
 	cy_amount allocated = direction * cy_record_allocated(record, r);
 	cy_amount pending = direction * cy_record_pending(record, r);
-	cy_amount leaving = record->state == CY_PREEMPTING ? direction * cy_record_yield(record, r, record->notice.kill) : 0;
+	cy_amount leaving = record->state == CY_PREEMPTING
+				    ? direction * cy_record_yield(record, r, record->notice.kill)
+				    : 0;
 
 	cy_for_each_upward(queue, record->queue) {
 		struct cy_account *account = &queue->account[r];
@@ -215,7 +225,8 @@ void cy_ledger_list(struct cy_model *model, struct cy_container *container, bool
 	model->n_containers += direction;
 }
 
-void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue, struct cy_queue_settings *settings)
+void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue,
+			 struct cy_queue_settings *settings)
 {
 	enum direction direction = settings ? ENTER : LEAVE;
 
@@ -223,7 +234,8 @@ void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue, struct 
 		file(&model->queues, &queue->by_age, queues_order, direction);
 		file(&model->queue_paths, &queue->by_path, paths_order, direction);
 		if (queue->parent)
-			file(&queue->parent->children, &queue->in_parent, children_order, direction);
+			file(&queue->parent->children, &queue->in_parent, children_order,
+			     direction);
 		model->n_queues += direction;
 	}
 	queue->settings = settings;

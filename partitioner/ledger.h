@@ -15,7 +15,8 @@ void cy_ledger_leave(struct cy_model *model, struct cy_record *record);
 /* Lists or unlists a container, whose record is entered separately. */
 void cy_ledger_list(struct cy_model *model, struct cy_container *container, bool listed);
 /* NULL settings take the queue out of the tree. */
-void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue, struct cy_queue_settings *settings);
+void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue,
+			 struct cy_queue_settings *settings);
 void cy_ledger_set_node(struct cy_model *model, struct cy_node *node);
 
 /* Negative if `a` is the cheaper victim: by mode, then low priority, then youth. */
@@ -31,7 +32,8 @@ static inline bool cy_record_waits(const struct cy_record *record)
 }
 
 /* What it would free if it were preempted: only a kill frees memory. */
-static inline cy_amount cy_record_yield(const struct cy_record *record, enum cy_resource resource, bool kill)
+static inline cy_amount cy_record_yield(const struct cy_record *record, enum cy_resource resource,
+					bool kill)
 {
 	return resource == CY_VCORES || kill ? record->size[resource] : 0;
 }

@@ -25,23 +25,27 @@ int cy_compare_in_line(const struct cy_record *a, const struct cy_record *b)
 {
 	if (a->queue == b->queue)
 		return cy_compare_waiters(a, b);
-	return CY_COMPARE(fullness(a->queue), fullness(b->queue)) ?: CY_COMPARE(a->container->serial, b->container->serial);
+	return CY_COMPARE(fullness(a->queue), fullness(b->queue))
+		       ?: CY_COMPARE(a->container->serial, b->container->serial);
 }
 
 bool cy_is_in_line(const struct cy_record *record, cy_usec now)
 {
 	if (record->container->retry_at > now)
 		return false;
-	return record->state == CY_PREEMPTED || !CY_INHERITED(record->queue, stopped, false)->settings->stopped;
+	return record->state == CY_PREEMPTED ||
+	       !CY_INHERITED(record->queue, stopped, false)->settings->stopped;
 }
 
-static bool is_entitled(struct cy_model *model, struct cy_queue *leaf, const cy_amount wanted[CY_RESOURCES])
+static bool is_entitled(struct cy_model *model, struct cy_queue *leaf,
+			const cy_amount wanted[CY_RESOURCES])
 {
 	cy_for_each_resource(r) {
 		const struct cy_account *account = &leaf->account[r];
 		cy_amount total = account->allocated + account->promised + wanted[r];
 
-		if (wanted[r] && total > account->guaranteed && total > cy_fair_share(model, leaf, r))
+		if (wanted[r] && total > account->guaranteed &&
+		    total > cy_fair_share(model, leaf, r))
 			return false;
 	}
 	return true;
@@ -49,7 +53,8 @@ static bool is_entitled(struct cy_model *model, struct cy_queue *leaf, const cy_
 
 static const struct cy_record *first_entitled(const struct cy_plan *plan, struct cy_queue *leaf)
 {
-	cy_amount wanted[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted, leaf->account[CY_MB].least_wanted };
+	cy_amount wanted[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
+					   leaf->account[CY_MB].least_wanted };
 
 	if (!is_entitled(plan->model, leaf, wanted))
 		return NULL;
@@ -58,8 +63,10 @@ static const struct cy_record *first_entitled(const struct cy_plan *plan, struct
 
 		cy_for_each_resource(r)
 			wanted[r] = cy_record_pending(record, r);
-		/* One with a promise has its room already, and one that can never run must hold none. */
-		if (!record->promise && is_entitled(plan->model, leaf, wanted) && cy_is_in_line(record, plan->now) &&
+		/* One with a promise has its room already, and one that can never run must hold
+		 * none. */
+		if (!record->promise && is_entitled(plan->model, leaf, wanted) &&
+		    cy_is_in_line(record, plan->now) &&
 		    cy_measure(plan->model, record->spec, wanted, NULL) == 0)
 			return record;
 	}
@@ -73,23 +80,29 @@ static cy_amount free_for(const struct cy_record *holder, enum cy_resource r)
 	cy_for_each_upward(queue, holder->queue) {
 		const struct cy_account *account = &queue->account[r];
 
-		amount = MIN(amount, account->ceiling - account->allocated - cy_spoken_for(account->promised, account->leaving, false));
+		amount = MIN(amount,
+			     account->ceiling - account->allocated -
+				     cy_spoken_for(account->promised, account->leaving, false));
 	}
 	return MAX(amount, 0);
 }
 
 /* A node that could take it whole comes first, so that its room gathers in one place. */
-static cy_vcores worth_to_holder(const struct cy_model *model, const struct cy_record *holder, unsigned int position, cy_vcores slack)
+static cy_vcores worth_to_holder(const struct cy_model *model, const struct cy_record *holder,
+				 unsigned int position, cy_vcores slack)
 {
 	const struct cy_numa_node *node = &model->node->machine->nodes[position];
 	cy_set *cpus = model->workspace->spare;
 
-	if (slack <= 0 || !cy_spec_allows_node(holder->spec, node->number) || (holder->spec->cpus && !hwloc_bitmap_intersects(holder->spec->cpus, node->cpus)))
+	if (slack <= 0 || !cy_spec_allows_node(holder->spec, node->number) ||
+	    (holder->spec->cpus && !hwloc_bitmap_intersects(holder->spec->cpus, node->cpus)))
 		return 0;
 	hwloc_bitmap_and(cpus, node->cpus, model->node->managed);
 	if (cy_spec_owns_cores(holder->spec))
 		hwloc_bitmap_andnot(cpus, cpus, model->node->housekeeping);
-	return slack + (hwloc_bitmap_weight(cpus) * CY_VCORE >= holder->size[CY_VCORES] ? CY_MAX_CPUS * CY_VCORE : 0);
+	return slack + (hwloc_bitmap_weight(cpus) * CY_VCORE >= holder->size[CY_VCORES]
+				? CY_MAX_CPUS * CY_VCORE
+				: 0);
 }
 
 static void locate(struct cy_plan *plan, struct cy_hold *hold)

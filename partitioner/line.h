@@ -12,7 +12,8 @@ bool cy_is_in_line(const struct cy_record *record, cy_usec now);
 /* What the first in line holds, in the workspace; NULL if nobody holds anything. */
 const struct cy_hold *cy_line_hold(struct cy_plan *plan);
 
-static inline const struct cy_hold *cy_hold_against(const struct cy_hold *hold, const struct cy_record *record)
+static inline const struct cy_hold *cy_hold_against(const struct cy_hold *hold,
+						    const struct cy_record *record)
 {
 	return hold && cy_compare_in_line(hold->holder, record) < 0 ? hold : NULL;
 }

@@ -45,10 +45,12 @@ static int mend_owners(struct cy_plan *plan, struct cy_error *err)
 	struct cy_model *model = plan->model;
 	int r = 0;
 
-	for (int cpu = hwloc_bitmap_first(model->layout.held); r == 0 && cpu >= 0; cpu = hwloc_bitmap_next(model->layout.held, cpu)) {
+	for (int cpu = hwloc_bitmap_first(model->layout.held); r == 0 && cpu >= 0;
+	     cpu = hwloc_bitmap_next(model->layout.held, cpu)) {
 		const struct cy_record *record = model->owner[cpu]->record;
 
-		if (cpu != hwloc_bitmap_first(record->grant.held) || cy_owner_is_intact(model, record))
+		if (cpu != hwloc_bitmap_first(record->grant.held) ||
+		    cy_owner_is_intact(model, record))
 			continue;
 		r = record->state == CY_RUNNING ? refit(plan, record, err) : -ENOSPC;
 		if (r == -ENOSPC)
@@ -80,17 +82,20 @@ static int compare_losers(const void *a, const void *b)
 static int mend_pool(struct cy_plan *plan, int number, struct cy_error *err)
 {
 	struct cy_model *model = plan->model;
-	CY_AUTO_FREE struct cy_container **charged = calloc(model->n_containers, sizeof(struct cy_container *));
+	CY_AUTO_FREE struct cy_container **charged =
+		calloc(model->n_containers, sizeof(struct cy_container *));
 	size_t n = 0;
 	int r = 0;
 
 	if (!charged)
 		return cy_fail_oom(err);
-	for (struct cy_charge *charge = cy_pool_first(&model->pools[number]); charge; charge = cy_pool_next(charge))
+	for (struct cy_charge *charge = cy_pool_first(&model->pools[number]); charge;
+	     charge = cy_pool_next(charge))
 		charged[n++] = charge->record->container;
 	qsort(charged, n, sizeof(struct cy_container *), compare_losers);
 	for (size_t i = 0; r != -ENOMEM && i < n && is_overdrawn(model, number); i++) {
-		if (charged[i]->record->state == CY_RUNNING && (r = refit(plan, charged[i]->record, err)) == 0)
+		if (charged[i]->record->state == CY_RUNNING &&
+		    (r = refit(plan, charged[i]->record, err)) == 0)
 			charged[i] = NULL;
 	}
 	r = r == -ENOSPC ? 0 : r;

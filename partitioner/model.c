@@ -19,9 +19,11 @@ static bool init(struct cy_model *model, struct cy_machine *machine, const char 
 	model->workspace = cy_workspace_new();
 	model->node = cy_node_new(machine, cy_node_settings_new(NULL));
 	model->root = cy_queue_new(model, NULL, CY_ROOT_QUEUE);
-	if (!model->unownable || !model->leaving_cpus || !model->promised_cpus || !model->workspace || !model->node || !model->root)
+	if (!model->unownable || !model->leaving_cpus || !model->promised_cpus ||
+	    !model->workspace || !model->node || !model->root)
 		return false;
-	if (cy_layout_init(&model->layout) < 0 || (idle_branch && !(model->idle_branch = strdup(idle_branch))))
+	if (cy_layout_init(&model->layout) < 0 ||
+	    (idle_branch && !(model->idle_branch = strdup(idle_branch))))
 		return false;
 	settings = cy_root_settings_new();
 	if (!settings)
@@ -121,12 +123,14 @@ struct cy_queue *cy_model_queue(const struct cy_model *model, const char *path)
 
 struct cy_queue *cy_model_queue_by_serial(const struct cy_model *model, uint64_t serial)
 {
-	struct cy_queue *queue = after_serial(&model->queues, offsetof(struct cy_queue, by_age), serial - 1);
+	struct cy_queue *queue =
+		after_serial(&model->queues, offsetof(struct cy_queue, by_age), serial - 1);
 
 	return queue && queue->serial == serial ? queue : NULL;
 }
 
-struct cy_queue *cy_queue_child(const struct cy_model *model, const struct cy_queue *parent, const char *name)
+struct cy_queue *cy_queue_child(const struct cy_model *model, const struct cy_queue *parent,
+				const char *name)
 {
 	char path[2 * CY_MAX_QUEUE_PATH];
 	struct cy_queue *child;

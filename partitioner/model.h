@@ -50,7 +50,7 @@ struct cy_account {
 	int64_t divided; /* the share that the children's were worked out from, or CY_UNSET */
 	cy_amount children_demand, children_floor;
 	uint64_t checked[CY_WEIGHT + 1]; /* the last config that summed its children's capacities */
-	bool short_of_guarantees; /* that share did not cover what the children were owed */
+	bool short_of_guarantees;	 /* that share did not cover what the children were owed */
 };
 
 struct cy_queue {

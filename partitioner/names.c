@@ -11,7 +11,9 @@ int cy_parse_id(const char *text, struct cy_error *err)
 	size_t length = strspn(text, ALPHANUMERIC "_.:@-");
 
 	if (text[length] || !strspn(text, ALPHANUMERIC))
-		return cy_fail(err, EINVAL, "must start with a letter or digit, and hold only those and _ . : @ -");
+		return cy_fail(
+			err, EINVAL,
+			"must start with a letter or digit, and hold only those and _ . : @ -");
 	if (length > CY_MAX_ID)
 		return cy_fail(err, EFBIG, "is longer than %d bytes", CY_MAX_ID);
 	return 0;
@@ -20,9 +22,11 @@ int cy_parse_id(const char *text, struct cy_error *err)
 static int check_part(const char *name, size_t length, struct cy_error *err)
 {
 	if (!length || strspn(name, ALPHANUMERIC "_-") < length)
-		return cy_fail(err, EINVAL, "is not a queue's name: those hold only letters, digits, _ and -");
+		return cy_fail(err, EINVAL,
+			       "is not a queue's name: those hold only letters, digits, _ and -");
 	if (length > CY_MAX_QUEUE_NAME)
-		return cy_fail(err, EFBIG, "is longer than a queue's name may be (%d bytes)", CY_MAX_QUEUE_NAME);
+		return cy_fail(err, EFBIG, "is longer than a queue's name may be (%d bytes)",
+			       CY_MAX_QUEUE_NAME);
 	return 0;
 }
 
@@ -43,7 +47,8 @@ int cy_parse_queue_path(const char *text, char path[CY_MAX_QUEUE_PATH], struct c
 		if (r < 0)
 			return r;
 		if (depth > CY_MAX_QUEUE_DEPTH)
-			return cy_fail(err, EFBIG, "is nested more than %d deep", CY_MAX_QUEUE_DEPTH);
+			return cy_fail(err, EFBIG, "is nested more than %d deep",
+				       CY_MAX_QUEUE_DEPTH);
 		if (depth > 1)
 			*at++ = '/';
 		at = mempcpy(at, text, length);
@@ -70,7 +75,8 @@ int cy_parse_submitter(const char *name, size_t length, struct cy_error *err)
 {
 	size_t start = cy_skip_prefix(name, "ns:") ? 3 : 0;
 
-	if (length <= start || length > LONGEST_SUBMITTER || start + strspn(name + start, ALPHANUMERIC "_.@$\\-") < length)
+	if (length <= start || length > LONGEST_SUBMITTER ||
+	    start + strspn(name + start, ALPHANUMERIC "_.@$\\-") < length)
 		return cy_fail(err, EINVAL, "is not a user's name or number, or ns:NAME");
 	return 0;
 }

@@ -39,12 +39,14 @@ static int parse_memory_size(const char *value, cy_mib *memory, struct cy_error 
 }
 
 /* One of two words. Where a word is `on`, any spelling of a boolean will do for it. */
-static int parse_switch(const char *value, const char *const words[3], bool *field, struct cy_error *err)
+static int parse_switch(const char *value, const char *const words[3], bool *field,
+			struct cy_error *err)
 {
 	bool yes;
 	int index;
 
-	if (cy_parse_bool(value, &yes, NULL) == 0 && cy_parse_keyword(yes ? "on" : "off", words, NULL) >= 0)
+	if (cy_parse_bool(value, &yes, NULL) == 0 &&
+	    cy_parse_keyword(yes ? "on" : "off", words, NULL) >= 0)
 		value = yes ? "on" : "off";
 	index = cy_parse_keyword(value, words, err);
 	if (index >= 0)
@@ -53,36 +55,45 @@ static int parse_switch(const char *value, const char *const words[3], bool *fie
 }
 
 /* Both expressions see the settings as `s`. */
-#define SETTING(name, parse, show)                                                                            \
-	static int parse_##name(void *settings, enum cy_resource r, const char *value, struct cy_error *err) \
-	{                                                                                                     \
-		struct cy_node_settings *s = settings;                                                        \
-		return parse;                                                                                 \
-	}                                                                                                     \
-	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf)                \
-	{                                                                                                     \
-		const struct cy_node_settings *s = settings;                                                  \
-		show;                                                                                         \
+#define SETTING(name, parse, show)                                                            \
+	static int parse_##name(void *settings, enum cy_resource r, const char *value,        \
+				struct cy_error *err)                                         \
+	{                                                                                     \
+		struct cy_node_settings *s = settings;                                        \
+		return parse;                                                                 \
+	}                                                                                     \
+	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf) \
+	{                                                                                     \
+		const struct cy_node_settings *s = settings;                                  \
+		show;                                                                         \
 	}
 
-#define SWITCH(name, field, unset, set)                               \
-	static const char *const name##_words[] = { unset, set, NULL }; \
-	SETTING(name, parse_switch(value, name##_words, &s->field, err), cy_buf_puts(buf, name##_words[s->field]))
+#define SWITCH(name, field, unset, set)                                  \
+	static const char *const name##_words[] = { unset, set, NULL };  \
+	SETTING(name, parse_switch(value, name##_words, &s->field, err), \
+		cy_buf_puts(buf, name##_words[s->field]))
 
-SETTING(cpus, parse_cpu_list(strcasecmp(value, "all") ? value : AUTO, &s->cpus, err), show_cpu_list(buf, s->cpus))
-SETTING(housekeeping, parse_cpu_list(value, &s->housekeeping, err), show_cpu_list(buf, s->housekeeping))
-SETTING(memory, parse_memory_size(value, &s->memory, err), s->memory == CY_UNSET ? cy_buf_puts(buf, AUTO) : cy_buf_int(buf, s->memory))
+SETTING(cpus, parse_cpu_list(strcasecmp(value, "all") ? value : AUTO, &s->cpus, err),
+	show_cpu_list(buf, s->cpus))
+SETTING(housekeeping, parse_cpu_list(value, &s->housekeeping, err),
+	show_cpu_list(buf, s->housekeeping))
+SETTING(memory, parse_memory_size(value, &s->memory, err),
+	s->memory == CY_UNSET ? cy_buf_puts(buf, AUTO) : cy_buf_int(buf, s->memory))
 SWITCH(preemption, observe, "on", "observe")
 SWITCH(shield, shield, "off", "on")
 SWITCH(irqs, steer_irqs, "leave", "steer")
 
 const struct cy_setting cy_node_setting_table[] = {
 	{ "cpus", "The CPUs that cpuyard manages", CY_VCORES, parse_cpus, show_cpus },
-	{ "housekeeping", "CPUs that are always in a pool, and never owned", CY_VCORES, parse_housekeeping, show_housekeeping },
+	{ "housekeeping", "CPUs that are always in a pool, and never owned", CY_VCORES,
+	  parse_housekeeping, show_housekeeping },
 	{ "capacity.mb", "The memory that the root queue holds", CY_MB, parse_memory, show_memory },
-	{ "preemption", "Whether what is owed is taken, or only worked out", CY_VCORES, parse_preemption, show_preemption },
-	{ "shield", "Whether every other user task is kept off owned cores", CY_VCORES, parse_shield, show_shield },
-	{ "irqs", "Whether interrupts are kept off exclusive cores", CY_VCORES, parse_irqs, show_irqs },
+	{ "preemption", "Whether what is owed is taken, or only worked out", CY_VCORES,
+	  parse_preemption, show_preemption },
+	{ "shield", "Whether every other user task is kept off owned cores", CY_VCORES,
+	  parse_shield, show_shield },
+	{ "irqs", "Whether interrupts are kept off exclusive cores", CY_VCORES, parse_irqs,
+	  show_irqs },
 	{ 0 },
 };
 

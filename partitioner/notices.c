@@ -13,12 +13,14 @@ int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, st
 
 static bool is_still_wanted(const struct cy_model *model, const struct cy_record *victim)
 {
-	const struct cy_container *claimant = cy_model_container_by_serial(model, victim->notice.claimant);
+	const struct cy_container *claimant =
+		cy_model_container_by_serial(model, victim->notice.claimant);
 	enum cy_preemption policy = victim->queue->preemption;
 
 	if (victim->notice.killed)
 		return true;
-	return claimant && claimant->record->promise && policy != CY_PREEMPT_OFF && (policy == CY_PREEMPT_KILL || !victim->notice.kill);
+	return claimant && claimant->record->promise && policy != CY_PREEMPT_OFF &&
+	       (policy == CY_PREEMPT_KILL || !victim->notice.kill);
 }
 
 static int reprieve(struct cy_plan *plan, struct cy_error *err)
@@ -26,7 +28,8 @@ static int reprieve(struct cy_plan *plan, struct cy_error *err)
 	struct cy_link *next;
 	int r = 0;
 
-	for (struct cy_link *link = cy_tree_first(&plan->model->notices); r == 0 && link; link = next) {
+	for (struct cy_link *link = cy_tree_first(&plan->model->notices); r == 0 && link;
+	     link = next) {
 		const struct cy_record *victim = CY_RECORD(link, in_model);
 		struct cy_record *spared;
 
@@ -49,7 +52,8 @@ static int review_claim(struct cy_plan *plan, struct cy_container *claimant, str
 	struct cy_attempt attempt;
 	int r = cy_withdraw_promise(plan, claimant->record, err);
 
-	if (r < 0 || plan->model->node->settings->observe || !cy_is_in_line(claimant->record, plan->now))
+	if (r < 0 || plan->model->node->settings->observe ||
+	    !cy_is_in_line(claimant->record, plan->now))
 		return r;
 	attempt = cy_attempt_for(plan, claimant->record);
 	attempt.future = true;
@@ -66,7 +70,8 @@ int cy_review_claims(struct cy_plan *plan, struct cy_error *err)
 {
 	int r = reprieve(plan, err);
 
-	for (struct cy_link *link = cy_tree_first(&plan->model->claims); link && r == 0 && !plan->n_changes; link = cy_tree_next(link)) {
+	for (struct cy_link *link = cy_tree_first(&plan->model->claims);
+	     link && r == 0 && !plan->n_changes; link = cy_tree_next(link)) {
 		r = review_claim(plan, CY_RECORD(link, in_model)->container, err);
 		if (plan->n_changes)
 			break;
@@ -86,7 +91,8 @@ static int kill_family(struct cy_plan *plan, const struct cy_record *victim, str
 		next->notice.deadline = CY_NEVER;
 	}
 	r = cy_plan_set_record(plan, next, cy_why_killed, err);
-	for (uint64_t serial = 0; r == 0 && (member = cy_member_after(head, serial)); serial = member->serial)
+	for (uint64_t serial = 0; r == 0 && (member = cy_member_after(head, serial));
+	     serial = member->serial)
 		if (!member->record->has_processes && head->record->notice.killed)
 			r = cy_decide_exit(plan, member, err);
 	if (r == 0 && head->record && head->record->notice.killed && !head->record->has_processes)
@@ -103,7 +109,8 @@ int cy_expire_notices(struct cy_plan *plan, struct cy_error *err)
 
 		if (victim->notice.deadline > plan->now)
 			break;
-		r = victim->notice.kill ? kill_family(plan, victim, err) : cy_demote(plan, victim, victim->notice.cause, err);
+		r = victim->notice.kill ? kill_family(plan, victim, err)
+					: cy_demote(plan, victim, victim->notice.cause, err);
 	}
 	return r;
 }

@@ -16,9 +16,12 @@ bool cy_grant_copy(struct cy_grant *to, const struct cy_grant *from)
 		if (!to->charges)
 			return false;
 	}
-	for (const struct cy_charge *charge = from->charges; to->n_charges < from->n_charges; charge++)
-		to->charges[to->n_charges++] = (struct cy_charge){ charge->node, charge->vcores, charge->memory };
-	return copy_set(&to->cpus, from->cpus) && copy_set(&to->held, from->held) && copy_set(&to->mems, from->mems);
+	for (const struct cy_charge *charge = from->charges; to->n_charges < from->n_charges;
+	     charge++)
+		to->charges[to->n_charges++] =
+			(struct cy_charge){ charge->node, charge->vcores, charge->memory };
+	return copy_set(&to->cpus, from->cpus) && copy_set(&to->held, from->held) &&
+	       copy_set(&to->mems, from->mems);
 }
 
 void cy_grant_clear(struct cy_grant *grant)
@@ -41,7 +44,8 @@ static void holding_unref(struct cy_model *model, struct cy_holding *holding)
 	}
 }
 
-static struct cy_holding *holding_ref(struct cy_model *model, const struct cy_queue *queue, const char *owner)
+static struct cy_holding *holding_ref(struct cy_model *model, const struct cy_queue *queue,
+				      const char *owner)
 {
 	size_t length = strlen(owner);
 	CY_AUTO_FREE struct cy_holding *fresh = calloc(1, sizeof(*fresh) + length + 1);
@@ -69,12 +73,16 @@ static struct cy_holding *holding_ref(struct cy_model *model, const struct cy_qu
 /* cpu.idle counts only among siblings, so a cgroup elsewhere would not yield. */
 static bool can_borrow(const struct cy_model *model, const struct cy_spec *spec)
 {
-	const char *rest = spec->cgroup && model->idle_branch ? cy_skip_prefix(spec->cgroup, model->idle_branch) : NULL;
+	const char *rest = spec->cgroup && model->idle_branch
+				   ? cy_skip_prefix(spec->cgroup, model->idle_branch)
+				   : NULL;
 
-	return spec->mode == CY_MODE_ANY && !spec->within && (!spec->cgroup || (rest && *rest == '/'));
+	return spec->mode == CY_MODE_ANY && !spec->within &&
+	       (!spec->cgroup || (rest && *rest == '/'));
 }
 
-struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *container, struct cy_queue *queue, struct cy_spec *spec)
+struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *container,
+				struct cy_queue *queue, struct cy_spec *spec)
 {
 	CY_AUTO_FREE struct cy_record *record = calloc(1, sizeof(*record));
 
@@ -111,7 +119,8 @@ struct cy_record *cy_record_next(const struct cy_record *record, const struct cy
 	next->grant = (struct cy_grant){ 0 };
 	next->promise = NULL;
 	next->notice.cause = NULL;
-	if ((grant && !cy_grant_copy(&next->grant, grant)) || !cy_record_set_notice(next, &record->notice)) {
+	if ((grant && !cy_grant_copy(&next->grant, grant)) ||
+	    !cy_record_set_notice(next, &record->notice)) {
 		cy_grant_clear(&next->grant);
 		return NULL;
 	}
@@ -179,12 +188,15 @@ static void choose_housekeeping(struct cy_node *node)
 	int first;
 
 	hwloc_bitmap_andnot(node->housekeeping, node->managed, machine->isolated);
-	if (node->settings->housekeeping && hwloc_bitmap_intersects(node->housekeeping, node->settings->housekeeping)) {
-		hwloc_bitmap_and(node->housekeeping, node->housekeeping, node->settings->housekeeping);
+	if (node->settings->housekeeping &&
+	    hwloc_bitmap_intersects(node->housekeeping, node->settings->housekeeping)) {
+		hwloc_bitmap_and(node->housekeeping, node->housekeeping,
+				 node->settings->housekeeping);
 		return;
 	}
 	first = hwloc_bitmap_first(node->housekeeping);
-	hwloc_bitmap_and(node->housekeeping, node->housekeeping, machine->cores[machine->cpu[first].core].cpus);
+	hwloc_bitmap_and(node->housekeeping, node->housekeeping,
+			 machine->cores[machine->cpu[first].core].cpus);
 	if (hwloc_bitmap_isequal(node->housekeeping, node->managed))
 		hwloc_bitmap_only(node->housekeeping, first);
 }
@@ -201,7 +213,8 @@ static void choose_managed(struct cy_node *node)
 
 struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings *settings)
 {
-	struct cy_node *node = settings ? calloc(1, sizeof(*node) + machine->n_nodes * sizeof(cy_vcores)) : NULL;
+	struct cy_node *node =
+		settings ? calloc(1, sizeof(*node) + machine->n_nodes * sizeof(cy_vcores)) : NULL;
 
 	if (!node) {
 		cy_node_settings_free(settings);
@@ -222,7 +235,9 @@ struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings 
 		if (!hwloc_bitmap_isset(machine->isolated, cpu))
 			node->pool_sizes[machine->cpu[cpu].node] += CY_VCORE;
 	node->capacity[CY_VCORES] = hwloc_bitmap_weight(node->managed) * CY_VCORE;
-	node->capacity[CY_MB] = settings->memory == CY_UNSET ? machine->memory : MIN(settings->memory, machine->memory);
+	node->capacity[CY_MB] = settings->memory == CY_UNSET
+					? machine->memory
+					: MIN(settings->memory, machine->memory);
 	return node;
 }
 

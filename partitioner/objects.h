@@ -19,7 +19,8 @@ bool cy_grant_copy(struct cy_grant *to, const struct cy_grant *from);
 void cy_grant_clear(struct cy_grant *grant);
 
 /* A pending record, with a reference to the spec. These return NULL if memory ran out. */
-struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *container, struct cy_queue *queue, struct cy_spec *spec);
+struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *container,
+				struct cy_queue *queue, struct cy_spec *spec);
 /* The next version: the same, but with a copy of this grant, or with none, and with no promise. */
 struct cy_record *cy_record_next(const struct cy_record *record, const struct cy_grant *grant);
 void cy_record_free(struct cy_model *model, struct cy_record *record);

@@ -29,8 +29,10 @@ static void show_grant(struct cy_buf *buf, const char *prefix, const struct cy_g
 	show_set(buf, prefix, "cpus", grant->cpus);
 	show_set(buf, prefix, "held", grant->held);
 	show_set(buf, prefix, "mems", grant->mems);
-	for (const struct cy_charge *charge = grant->charges; charge && charge < grant->charges + grant->n_charges; charge++)
-		cy_buf_printf(buf, " %scharge=%d:%" PRId64 ":%" PRId64, prefix, charge->node, charge->vcores, charge->memory);
+	for (const struct cy_charge *charge = grant->charges;
+	     charge && charge < grant->charges + grant->n_charges; charge++)
+		cy_buf_printf(buf, " %scharge=%d:%" PRId64 ":%" PRId64, prefix, charge->node,
+			      charge->vcores, charge->memory);
 }
 
 void cy_outcome_show(const struct cy_record *record, struct cy_buf *buf)
@@ -83,7 +85,9 @@ static int parse_charge(struct cy_grant *grant, const char *text, struct cy_erro
 	struct cy_charge *charges;
 
 	for (size_t i = 0; i < CY_COUNT(parts); i++) {
-		if (cy_scan_decimal(&text, 0, &parts[i], NULL) < 0 || *text++ != (i < 2 ? ':' : '\0') || parts[i] > (i ? INT64_C(1) << 40 : CY_NO_NODE))
+		if (cy_scan_decimal(&text, 0, &parts[i], NULL) < 0 ||
+		    *text++ != (i < 2 ? ':' : '\0') ||
+		    parts[i] > (i ? INT64_C(1) << 40 : CY_NO_NODE))
 			return cy_fail(err, EINVAL, "is not NODE:MILLICORES:MIB");
 	}
 	charges = reallocarray(grant->charges, grant->n_charges + 1, sizeof(*charges));
@@ -101,19 +105,25 @@ static int replace_set(cy_set **set, const char *text, int bound, struct cy_erro
 }
 
 /* Returns 1 if the key is not a grant's. */
-static int parse_grant_pair(struct cy_grant *grant, const char *key, const char *value, struct cy_error *err)
+static int parse_grant_pair(struct cy_grant *grant, const char *key, const char *value,
+			    struct cy_error *err)
 {
 	if (cy_streq(key, "charge"))
 		return parse_charge(grant, value, err);
 	if (cy_streq(key, "cpus") || cy_streq(key, "held"))
-		return replace_set(*key == 'c' ? &grant->cpus : &grant->held, value, CY_MAX_CPUS, err);
+		return replace_set(*key == 'c' ? &grant->cpus : &grant->held, value, CY_MAX_CPUS,
+				   err);
 	return cy_streq(key, "mems") ? replace_set(&grant->mems, value, CY_MAX_NODES, err) : 1;
 }
 
-static int parse_number_pair(struct cy_record *record, const char *key, const char *value, struct cy_error *err)
+static int parse_number_pair(struct cy_record *record, const char *key, const char *value,
+			     struct cy_error *err)
 {
 	int64_t number;
-	int r = cy_parse_int(value, 0, cy_streq(key, "millicores") || cy_streq(key, "mib") ? INT64_C(1) << 40 : INT64_MAX, &number, err);
+	int r = cy_parse_int(value, 0,
+			     cy_streq(key, "millicores") || cy_streq(key, "mib") ? INT64_C(1) << 40
+										 : INT64_MAX,
+			     &number, err);
 
 	if (r < 0 || cy_streq(key, "serial") || cy_streq(key, "member"))
 		return r;
@@ -136,7 +146,9 @@ static int parse_number_pair(struct cy_record *record, const char *key, const ch
 	else if (cy_streq(key, "killed"))
 		record->notice.killed = number;
 	else if (cy_streq(key, "promise"))
-		return record->promise || (record->promise = calloc(1, sizeof(*record->promise))) ? 0 : cy_fail_oom(err);
+		return record->promise || (record->promise = calloc(1, sizeof(*record->promise)))
+			       ? 0
+			       : cy_fail_oom(err);
 	else
 		return cy_fail(err, EINVAL, "is not known");
 	return 0;
@@ -145,7 +157,8 @@ static int parse_number_pair(struct cy_record *record, const char *key, const ch
 static int parse_pair(struct cy_record *record, const struct cy_pair *pair, struct cy_error *err)
 {
 	const char *promised = record->promise ? cy_skip_prefix(pair->key, PROMISED) : NULL;
-	int r = parse_grant_pair(promised ? record->promise : &record->grant, promised ?: pair->key, pair->value, err);
+	int r = parse_grant_pair(promised ? record->promise : &record->grant, promised ?: pair->key,
+				 pair->value, err);
 
 	if (r <= 0)
 		return r;
@@ -163,7 +176,8 @@ static int parse_pair(struct cy_record *record, const struct cy_pair *pair, stru
 	return MIN(r, 0);
 }
 
-static int parse_outcome(struct cy_record *record, const char *text, size_t length, struct cy_error *err)
+static int parse_outcome(struct cy_record *record, const char *text, size_t length,
+			 struct cy_error *err)
 {
 	CY_AUTO_READER struct cy_reader reader;
 	struct cy_pair pair;
@@ -186,7 +200,10 @@ static bool yield_if_taken(const struct cy_model *model, struct cy_record *recor
 	cy_grant_clear(&record->grant);
 	record->state = CY_PREEMPTED;
 	record->preemptible = true;
-	return cy_record_set_notice(record, &(struct cy_notice){ .cause = (char *)"because the journal gave its CPUs to another as well" });
+	return cy_record_set_notice(
+		record,
+		&(struct cy_notice){
+			.cause = (char *)"because the journal gave its CPUs to another as well" });
 }
 
 static int join_parent(const struct cy_model *model, struct cy_record *record, struct cy_error *err)
@@ -222,7 +239,9 @@ int cy_outcome_restore(struct cy_plan *plan, const char *id, const char *text, s
 	record = cy_record_new(model, NULL, leaf, spec);
 	if (!record)
 		return cy_fail_oom(err);
-	r = parse_outcome(record, text, asked - text, err) ?: spec->within ? join_parent(model, record, err) : 0;
+	r = parse_outcome(record, text, asked - text, err)
+		    ?: spec->within ? join_parent(model, record, err)
+				    : 0;
 	state = record->state;
 	if (r == 0 && !yield_if_taken(model, record))
 		r = cy_fail_oom(err);
@@ -236,7 +255,8 @@ int cy_outcome_restore(struct cy_plan *plan, const char *id, const char *text, s
 	return r;
 }
 
-static int parse_settings(const struct cy_setting *table, void *settings, const char *text, struct cy_error *err)
+static int parse_settings(const struct cy_setting *table, void *settings, const char *text,
+			  struct cy_error *err)
 {
 	CY_AUTO_READER struct cy_reader reader;
 	struct cy_pair entry;
@@ -262,12 +282,16 @@ int cy_node_restore(struct cy_plan *plan, const char *text, struct cy_error *err
 	int r = parse_settings(cy_node_setting_table, settings, text, err);
 
 	if (r == 0)
-		return mark_restored(plan, cy_plan_set_node(plan, cy_node_new(plan->model->node->machine, settings), err));
+		return mark_restored(
+			plan,
+			cy_plan_set_node(plan, cy_node_new(plan->model->node->machine, settings),
+					 err));
 	cy_node_settings_free(settings);
 	return r;
 }
 
-int cy_queue_ensure(struct cy_plan *plan, const char *path, struct cy_queue **queue, struct cy_error *err)
+int cy_queue_ensure(struct cy_plan *plan, const char *path, struct cy_queue **queue,
+		    struct cy_error *err)
 {
 	CY_AUTO_FREE char *above = NULL;
 	const char *slash = strrchr(path, '/');
@@ -277,7 +301,8 @@ int cy_queue_ensure(struct cy_plan *plan, const char *path, struct cy_queue **qu
 	if (*queue)
 		return 0;
 	if (slash)
-		r = (above = strndup(path, slash - path)) ? cy_queue_ensure(plan, above, queue, err) : cy_fail_oom(err);
+		r = (above = strndup(path, slash - path)) ? cy_queue_ensure(plan, above, queue, err)
+							  : cy_fail_oom(err);
 	r = r ?: cy_add_queue(plan, path, cy_queue_settings_new(NULL), err);
 	*queue = cy_model_queue(plan->model, path);
 	return r;

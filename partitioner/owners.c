@@ -24,7 +24,8 @@ static bool kind_suits(const struct cy_spec *spec, unsigned int kind)
 }
 
 /* Narrows the CPUs to those of one kind that the spec may have. */
-static void narrow(const struct cy_machine *machine, const struct cy_spec *spec, unsigned int kind, cy_set *cpus)
+static void narrow(const struct cy_machine *machine, const struct cy_spec *spec, unsigned int kind,
+		   cy_set *cpus)
 {
 	hwloc_bitmap_and(cpus, cpus, machine->kinds[kind].cpus);
 	if (spec->isolated)
@@ -36,7 +37,8 @@ static void narrow(const struct cy_machine *machine, const struct cy_spec *spec,
 			hwloc_bitmap_andnot(cpus, cpus, machine->nodes[i].cpus);
 }
 
-static struct cy_core_query query_for(const struct cy_spec *spec, const cy_set *free, const cy_mib *node_memory)
+static struct cy_core_query query_for(const struct cy_spec *spec, const cy_set *free,
+				      const cy_mib *node_memory)
 {
 	return (struct cy_core_query){
 		.count = MIN(spec->vcores / CY_VCORE, CY_MAX_CPUS + 1),
@@ -49,7 +51,8 @@ static struct cy_core_query query_for(const struct cy_spec *spec, const cy_set *
 }
 
 /* The nodes and CPUs that it needs, of one kind, on an empty machine. */
-static bool measure_kind(struct cy_model *model, const struct cy_spec *spec, unsigned int kind, unsigned int *nodes, unsigned int *cpus)
+static bool measure_kind(struct cy_model *model, const struct cy_spec *spec, unsigned int kind,
+			 unsigned int *nodes, unsigned int *cpus)
 {
 	struct cy_workspace *workspace = model->workspace;
 	const struct cy_node *node = model->node;
@@ -83,7 +86,8 @@ static cy_mib memory_near(const struct cy_room *room, const cy_set *cpus)
 	return memory;
 }
 
-static int check_listed_cpu(const struct cy_node *node, const struct cy_spec *spec, int cpu, cy_set *scratch, struct cy_error *err)
+static int check_listed_cpu(const struct cy_node *node, const struct cy_spec *spec, int cpu,
+			    cy_set *scratch, struct cy_error *err)
 {
 	const struct cy_machine *machine = node->machine;
 	unsigned int kind = machine->cpu[cpu].kind;
@@ -91,24 +95,30 @@ static int check_listed_cpu(const struct cy_node *node, const struct cy_spec *sp
 	if (kind != machine->cpu[hwloc_bitmap_first(spec->cpus)].kind)
 		return cy_fail(err, EINVAL, "mixes kinds of CPU");
 	if (!kind_suits(spec, kind))
-		return cy_fail(err, EINVAL, "contradicts kind=: CPU %d is of kind %s", cpu, cy_machine_kind_name(machine, kind));
+		return cy_fail(err, EINVAL, "contradicts kind=: CPU %d is of kind %s", cpu,
+			       cy_machine_kind_name(machine, kind));
 	if (!cy_spec_allows_node(spec, machine->nodes[machine->cpu[cpu].node].number))
-		return cy_fail(err, EINVAL, "contradicts %s: CPU %d is on another node", spec->nodes ? "numa=" : "near=", cpu);
+		return cy_fail(err, EINVAL, "contradicts %s: CPU %d is on another node",
+			       spec->nodes ? "numa=" : "near=", cpu);
 	if (spec->isolated != (bool)hwloc_bitmap_isset(machine->isolated, cpu))
-		return cy_fail(err, EINVAL, "contradicts isolated=%s: CPU %d is %sin isolcpus", spec->isolated ? "yes" : "no", cpu, spec->isolated ? "not " : "");
+		return cy_fail(err, EINVAL, "contradicts isolated=%s: CPU %d is %sin isolcpus",
+			       spec->isolated ? "yes" : "no", cpu, spec->isolated ? "not " : "");
 	hwloc_bitmap_and(scratch, core_of(machine, cpu), spec->cpus);
 	if (spec->smt == CY_SMT_OFF && hwloc_bitmap_weight(scratch) > 1)
-		return cy_fail(err, EINVAL, "contradicts smt=off: CPUs %s are one core", CY_SET_STR(scratch));
+		return cy_fail(err, EINVAL, "contradicts smt=off: CPUs %s are one core",
+			       CY_SET_STR(scratch));
 	return 0;
 }
 
-static int check_listed(struct cy_model *model, const struct cy_spec *spec, cy_set *held, struct cy_error *err)
+static int check_listed(struct cy_model *model, const struct cy_spec *spec, cy_set *held,
+			struct cy_error *err)
 {
 	const struct cy_node *node = model->node;
 	const struct cy_room *room = cy_room_of_empty_node(model);
 
 	if (!hwloc_bitmap_isincluded(spec->cpus, node->managed))
-		return cy_fail(err, ERANGE, "is not within node/cpus (%s)", CY_SET_STR(node->managed));
+		return cy_fail(err, ERANGE, "is not within node/cpus (%s)",
+			       CY_SET_STR(node->managed));
 	cy_set_for_each(cpu, spec->cpus) {
 		int r = check_listed_cpu(node, spec, cpu, held, err);
 
@@ -117,15 +127,19 @@ static int check_listed(struct cy_model *model, const struct cy_spec *spec, cy_s
 	}
 	listed_cpus(node->machine, spec, held);
 	if (hwloc_bitmap_intersects(held, node->housekeeping))
-		return cy_fail(err, ERANGE, "takes a core of node/housekeeping (%s)", CY_SET_STR(node->housekeeping));
+		return cy_fail(err, ERANGE, "takes a core of node/housekeeping (%s)",
+			       CY_SET_STR(node->housekeeping));
 	if (!hwloc_bitmap_isincluded(held, node->managed))
-		return cy_fail(err, ERANGE, "takes a core that is partly outside node/cpus (%s)", CY_SET_STR(node->managed));
+		return cy_fail(err, ERANGE, "takes a core that is partly outside node/cpus (%s)",
+			       CY_SET_STR(node->managed));
 	if (memory_near(room, held) < cy_spec_memory_to_bind(spec))
-		return cy_fail(err, ERANGE, "is on NUMA nodes that cannot hold memory=%s", CY_SIZE_STR(spec->memory));
+		return cy_fail(err, ERANGE, "is on NUMA nodes that cannot hold memory=%s",
+			       CY_SIZE_STR(spec->memory));
 	return 0;
 }
 
-int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcores *vcores, struct cy_error *err)
+int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcores *vcores,
+		     struct cy_error *err)
 {
 	const struct cy_machine *machine = model->node->machine;
 	unsigned int nodes, cpus, fewest = UINT_MAX;
@@ -152,7 +166,8 @@ int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcor
 	return 0;
 }
 
-static unsigned int held_on(const struct cy_attempt *attempt, const cy_set *held, unsigned int position)
+static unsigned int held_on(const struct cy_attempt *attempt, const cy_set *held,
+			    unsigned int position)
 {
 	const struct cy_model *model = attempt->plan->model;
 
@@ -166,7 +181,8 @@ static bool draws_on_pools(const struct cy_attempt *attempt)
 }
 
 /* Takes the CPUs out of their pools, and has those make way. Names a pool that could not. */
-static int clear_pools(struct cy_attempt *attempt, struct cy_room *room, const cy_set *held, unsigned int *stuck)
+static int clear_pools(struct cy_attempt *attempt, struct cy_room *room, const cy_set *held,
+		       unsigned int *stuck)
 {
 	size_t mark = attempt->plan->n_changes;
 	int r = 0;
@@ -189,7 +205,8 @@ static int clear_pools(struct cy_attempt *attempt, struct cy_room *room, const c
 	return r;
 }
 
-static bool overdraws(const struct cy_attempt *attempt, const struct cy_room *room, const cy_set *held)
+static bool overdraws(const struct cy_attempt *attempt, const struct cy_room *room,
+		      const cy_set *held)
 {
 	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
 		if (held_on(attempt, held, i) * CY_VCORE > MAX(room->slack[i], 0))
@@ -216,14 +233,16 @@ static int choose(struct cy_attempt *attempt, struct cy_room *room, struct cy_co
 		w->loose[i] = MAX(room->slack[i] + room->movable[i], 0) / CY_VCORE;
 	}
 	query.node_cpus = w->loose;
-	while (r == -ENOSPC && room->total >= attempt->size[CY_VCORES] && cy_choose_cores(chooser, &query, w->held, &best)) {
+	while (r == -ENOSPC && room->total >= attempt->size[CY_VCORES] &&
+	       cy_choose_cores(chooser, &query, w->held, &best)) {
 		struct cy_core_query strict = query;
 
 		if (!overdraws(attempt, room, w->held))
 			return 0;
 		strict.node_cpus = w->strict;
 		strict.max_nodes = best.nodes;
-		if (cy_choose_cores(chooser, &strict, w->other, &unmoved) && cy_spread_compare(&unmoved, &best) <= 0) {
+		if (cy_choose_cores(chooser, &strict, w->other, &unmoved) &&
+		    cy_spread_compare(&unmoved, &best) <= 0) {
 			hwloc_bitmap_copy(w->held, w->other);
 			return 0;
 		}
@@ -237,7 +256,8 @@ static int choose(struct cy_attempt *attempt, struct cy_room *room, struct cy_co
 }
 
 /* Sets `keep` to what it had and can still use, and returns how much of `vcores` that makes up. */
-static unsigned int usable_of_old(const struct cy_attempt *attempt, const cy_set *eligible, cy_set *keep)
+static unsigned int usable_of_old(const struct cy_attempt *attempt, const cy_set *eligible,
+				  cy_set *keep)
 {
 	const struct cy_machine *machine = attempt->plan->model->node->machine;
 	const cy_set *old = attempt->had->grant.held;
@@ -249,7 +269,8 @@ static unsigned int usable_of_old(const struct cy_attempt *attempt, const cy_set
 	}
 	hwloc_bitmap_zero(keep);
 	cy_set_for_each(cpu, old) {
-		if (!hwloc_bitmap_isset(eligible, cpu) || hwloc_bitmap_isset(keep, cpu) || !hwloc_bitmap_isincluded(core_of(machine, cpu), eligible))
+		if (!hwloc_bitmap_isset(eligible, cpu) || hwloc_bitmap_isset(keep, cpu) ||
+		    !hwloc_bitmap_isincluded(core_of(machine, cpu), eligible))
 			continue;
 		hwloc_bitmap_or(keep, keep, core_of(machine, cpu));
 		cores++;
@@ -257,7 +278,8 @@ static unsigned int usable_of_old(const struct cy_attempt *attempt, const cy_set
 	return attempt->spec->smt == CY_SMT_OFF ? cores : (unsigned int)hwloc_bitmap_weight(keep);
 }
 
-static int fit_kind(struct cy_attempt *attempt, struct cy_room *room, unsigned int kind, bool keeping)
+static int fit_kind(struct cy_attempt *attempt, struct cy_room *room, unsigned int kind,
+		    bool keeping)
 {
 	struct cy_model *model = attempt->plan->model;
 	struct cy_workspace *w = model->workspace;
@@ -300,16 +322,20 @@ static int fit_listed(struct cy_attempt *attempt, struct cy_room *room)
 	unsigned int stuck;
 
 	listed_cpus(room->machine, attempt->spec, held);
-	if (!hwloc_bitmap_isincluded(attempt->spec->cpus, room->free) || !hwloc_bitmap_isincluded(held, room->free) ||
+	if (!hwloc_bitmap_isincluded(attempt->spec->cpus, room->free) ||
+	    !hwloc_bitmap_isincluded(held, room->free) ||
 	    memory_near(room, held) < cy_spec_memory_to_bind(attempt->spec))
 		return -ENOSPC;
 	attempt->lack.cores = false;
 	return draws_on_pools(attempt) ? clear_pools(attempt, room, held, &stuck) : 0;
 }
 
-static void running_cpus(const struct cy_attempt *attempt, const struct cy_machine *machine, const cy_set *held, cy_set *cpus)
+static void running_cpus(const struct cy_attempt *attempt, const struct cy_machine *machine,
+			 const cy_set *held, cy_set *cpus)
 {
-	const cy_set *old = attempt->had && attempt->had->spec->smt == CY_SMT_OFF ? attempt->had->grant.cpus : NULL;
+	const cy_set *old = attempt->had && attempt->had->spec->smt == CY_SMT_OFF
+				    ? attempt->had->grant.cpus
+				    : NULL;
 
 	hwloc_bitmap_copy(cpus, attempt->spec->cpus ?: held);
 	if (attempt->spec->smt != CY_SMT_OFF || attempt->spec->cpus)
@@ -318,12 +344,14 @@ static void running_cpus(const struct cy_attempt *attempt, const struct cy_machi
 	cy_set_for_each(cpu, cpus) {
 		const cy_set *core = core_of(machine, cpu);
 
-		if (old && hwloc_bitmap_intersects(core, old) ? !hwloc_bitmap_isset(old, cpu) : cpu != hwloc_bitmap_first(core))
+		if (old && hwloc_bitmap_intersects(core, old) ? !hwloc_bitmap_isset(old, cpu)
+							      : cpu != hwloc_bitmap_first(core))
 			hwloc_bitmap_clr(cpus, cpu);
 	}
 }
 
-static bool grant_held(const struct cy_attempt *attempt, const struct cy_room *room, struct cy_grant *grant)
+static bool grant_held(const struct cy_attempt *attempt, const struct cy_room *room,
+		       struct cy_grant *grant)
 {
 	struct cy_workspace *w = attempt->plan->model->workspace;
 
@@ -332,7 +360,10 @@ static bool grant_held(const struct cy_attempt *attempt, const struct cy_room *r
 		if (hwloc_bitmap_intersects(w->held, room->machine->nodes[i].cpus))
 			w->pick.pools[w->pick.n++].position = i;
 	for (unsigned int i = 0; i < w->pick.n; i++)
-		w->pick.pools[i].vcores = attempt->spec->isolated ? 0 : held_on(attempt, w->held, w->pick.pools[i].position) * CY_VCORE;
+		w->pick.pools[i].vcores =
+			attempt->spec->isolated
+				? 0
+				: held_on(attempt, w->held, w->pick.pools[i].position) * CY_VCORE;
 	running_cpus(attempt, room->machine, w->held, w->other);
 	grant->held = hwloc_bitmap_dup(w->held);
 	grant->cpus = hwloc_bitmap_dup(w->other);
@@ -364,7 +395,8 @@ bool cy_owner_is_intact(struct cy_model *model, const struct cy_record *record)
 	const cy_set *held = record->grant.held;
 	cy_set *cores = model->workspace->other;
 
-	if (!hwloc_bitmap_isincluded(held, node->managed) || hwloc_bitmap_intersects(held, node->housekeeping))
+	if (!hwloc_bitmap_isincluded(held, node->managed) ||
+	    hwloc_bitmap_intersects(held, node->housekeeping))
 		return false;
 	cy_whole_cores(node->machine, held, cores);
 	return record->spec->smt == CY_SMT_SPLIT || hwloc_bitmap_isequal(cores, held);

@@ -4,7 +4,8 @@
 #include "partitioner/room.h"
 
 /* The vcores that it would be charged on an empty node. ERANGE or EINVAL if it could never run. */
-int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcores *vcores, struct cy_error *err);
+int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcores *vcores,
+		     struct cy_error *err);
 
 /*
  * Fills in the grant, perhaps after moving `share` containers. -ENOSPC or -ENOMEM leaves nothing

@@ -9,10 +9,12 @@
 #define KEY(name) CY_KEY_BIT(CY_KEY_##name)
 
 /* Changing one of these asks for another place, and one of the rest for another amount of it. */
-static const uint32_t where_keys = KEY(NUMA) | KEY(NEAR) | KEY(KIND) | KEY(CPUS) | KEY(ISOLATED) | KEY(SMT) | KEY(MEMBIND) | KEY(WITHIN);
+static const uint32_t where_keys = KEY(NUMA) | KEY(NEAR) | KEY(KIND) | KEY(CPUS) | KEY(ISOLATED) |
+				   KEY(SMT) | KEY(MEMBIND) | KEY(WITHIN);
 static const uint32_t size_keys = KEY(MODE) | KEY(VCORES) | KEY(MEMORY);
 
-static int find_leaf(const struct cy_model *model, const char *path, struct cy_queue **leaf, struct cy_error *err)
+static int find_leaf(const struct cy_model *model, const char *path, struct cy_queue **leaf,
+		     struct cy_error *err)
 {
 	struct cy_queue *queue = cy_model_queue(model, path ?: CY_DEFAULT_QUEUE);
 	const struct cy_queue *example = queue ?: model->root;
@@ -23,7 +25,8 @@ static int find_leaf(const struct cy_model *model, const char *path, struct cy_q
 		return 0;
 	}
 	if (queue)
-		r = cy_fail(err, EINVAL, "queue=%s is not a leaf, and only leaves hold containers", queue->path);
+		r = cy_fail(err, EINVAL, "queue=%s is not a leaf, and only leaves hold containers",
+			    queue->path);
 	else
 		r = cy_fail(err, ENOENT, "queue=%s does not exist", path ?: CY_DEFAULT_QUEUE);
 	while (example->children.root)
@@ -34,7 +37,8 @@ static int find_leaf(const struct cy_model *model, const char *path, struct cy_q
 }
 
 /* Finds the container that a member is within, and gives the member that one's queue. */
-static int find_parent(const struct cy_model *model, const struct cy_placing *placing, struct cy_spec *spec, const struct cy_record **found, struct cy_error *err)
+static int find_parent(const struct cy_model *model, const struct cy_placing *placing,
+		       struct cy_spec *spec, const struct cy_record **found, struct cy_error *err)
 {
 	const struct cy_container *container = cy_model_container(model, spec->within);
 	const struct cy_record *parent = container ? container->record : NULL;
@@ -44,17 +48,24 @@ static int find_parent(const struct cy_model *model, const struct cy_placing *pl
 	if (!cy_spec_owns_cores(parent->spec) || cy_streq(container->id, placing->id))
 		return cy_fail(err, EINVAL, "must be another placement that owns cores");
 	if (!cy_streq(parent->spec->owner, spec->owner))
-		return cy_fail(err, EACCES, "belongs to %s, and so must its members", parent->spec->owner ?: "root");
+		return cy_fail(err, EACCES, "belongs to %s, and so must its members",
+			       parent->spec->owner ?: "root");
 	if (spec->keep && !parent->spec->keep)
-		return cy_fail(err, EINVAL, "is not a standing placement, so keep=yes cannot outlast it");
+		return cy_fail(err, EINVAL,
+			       "is not a standing placement, so keep=yes cannot outlast it");
 	if (parent->notice.kill)
 		return cy_fail(err, EBUSY, "is being killed");
 	if (spec->vcores > parent->spec->vcores && spec->mode == CY_MODE_SHARE)
-		return cy_fail(err, ERANGE, "has fewer than %s; vcores=%s would fit", CY_AMOUNT_STR(CY_VCORES, spec->vcores), CY_VCORES_STR(parent->spec->vcores));
+		return cy_fail(err, ERANGE, "has fewer than %s; vcores=%s would fit",
+			       CY_AMOUNT_STR(CY_VCORES, spec->vcores),
+			       CY_VCORES_STR(parent->spec->vcores));
 	if (parent->spec->memory && spec->memory > parent->spec->memory)
-		return cy_fail(err, ERANGE, "has less than memory=%s; memory=%s would fit", CY_SIZE_STR(spec->memory), CY_SIZE_STR(parent->spec->memory));
-	if (spec->queue && cy_ask_names(placing->ask, CY_KEY_QUEUE) && !cy_streq(spec->queue, parent->spec->queue))
-		return cy_fail(err, EINVAL, "is in queue %s, which contradicts queue=%s", parent->queue->path, spec->queue);
+		return cy_fail(err, ERANGE, "has less than memory=%s; memory=%s would fit",
+			       CY_SIZE_STR(spec->memory), CY_SIZE_STR(parent->spec->memory));
+	if (spec->queue && cy_ask_names(placing->ask, CY_KEY_QUEUE) &&
+	    !cy_streq(spec->queue, parent->spec->queue))
+		return cy_fail(err, EINVAL, "is in queue %s, which contradicts queue=%s",
+			       parent->queue->path, spec->queue);
 	free(CY_TAKE(spec->queue));
 	if (parent->spec->queue && !(spec->queue = strdup(parent->spec->queue)))
 		return cy_fail_oom(err);
@@ -62,24 +73,35 @@ static int find_parent(const struct cy_model *model, const struct cy_placing *pl
 	return 0;
 }
 
-static int check_change(const struct cy_record *was, const struct cy_spec *spec, uint32_t changed, struct cy_error *err)
+static int check_change(const struct cy_record *was, const struct cy_spec *spec, uint32_t changed,
+			struct cy_error *err)
 {
 	struct cy_container *container = was->container;
 	struct cy_container *member = cy_member_after(container, 0);
 
-	if (was->state == CY_PREEMPTING && changed & (where_keys | size_keys | KEY(QUEUE) | KEY(PREEMPTIBLE)))
-		return cy_fail(err, EBUSY, "it is being preempted, so its queue and size cannot change now");
-	if (was->state == CY_PREEMPTED && changed & (KEY(QUEUE) | KEY(MEMORY) | KEY(MEMBIND) | KEY(WITHIN)))
-		return cy_fail(err, EBUSY, "it is preempted, so its queue and memory cannot change until it runs again");
+	if (was->state == CY_PREEMPTING &&
+	    changed & (where_keys | size_keys | KEY(QUEUE) | KEY(PREEMPTIBLE)))
+		return cy_fail(err, EBUSY,
+			       "it is being preempted, so its queue and size cannot change now");
+	if (was->state == CY_PREEMPTED &&
+	    changed & (KEY(QUEUE) | KEY(MEMORY) | KEY(MEMBIND) | KEY(WITHIN)))
+		return cy_fail(
+			err, EBUSY,
+			"it is preempted, so its queue and memory cannot change until it runs again");
 	if (member && (changed & KEY(QUEUE) || !cy_spec_owns_cores(spec)))
-		return cy_fail(err, EBUSY, "%s is within it, so it must stay in its queue and own cores", member->id);
+		return cy_fail(err, EBUSY,
+			       "%s is within it, so it must stay in its queue and own cores",
+			       member->id);
 	for (; member && changed & KEY(KEEP); member = cy_member_after(container, member->serial))
 		if (member->record->spec->keep)
-			return cy_fail(err, EBUSY, "%s stands within it, so it must stay keep=yes", member->id);
+			return cy_fail(err, EBUSY, "%s stands within it, so it must stay keep=yes",
+				       member->id);
 	return 0;
 }
 
-static struct cy_record *wish_for(struct cy_model *model, const struct cy_placing *placing, const struct cy_record *was, struct cy_queue *leaf, struct cy_spec *spec)
+static struct cy_record *wish_for(struct cy_model *model, const struct cy_placing *placing,
+				  const struct cy_record *was, struct cy_queue *leaf,
+				  struct cy_spec *spec)
 {
 	struct cy_record *wish = cy_record_new(model, was ? was->container : NULL, leaf, spec);
 	bool joins = placing->ask->n_pids || placing->ask->values.cgroup;
@@ -99,7 +121,8 @@ static struct cy_record *wish_for(struct cy_model *model, const struct cy_placin
 }
 
 /* Takes the wish. */
-static int enter_wish(struct cy_plan *plan, const struct cy_placing *placing, struct cy_record *wish, struct cy_error *err)
+static int enter_wish(struct cy_plan *plan, const struct cy_placing *placing,
+		      struct cy_record *wish, struct cy_error *err)
 {
 	int r;
 
@@ -112,7 +135,9 @@ static int enter_wish(struct cy_plan *plan, const struct cy_placing *placing, st
 	return r;
 }
 
-static int place_member(struct cy_plan *plan, const struct cy_placing *placing, const struct cy_record *was, const struct cy_record *parent, struct cy_record *wish, struct cy_error *err)
+static int place_member(struct cy_plan *plan, const struct cy_placing *placing,
+			const struct cy_record *was, const struct cy_record *parent,
+			struct cy_record *wish, struct cy_error *err)
 {
 	struct cy_attempt attempt;
 	int r;
@@ -123,12 +148,15 @@ static int place_member(struct cy_plan *plan, const struct cy_placing *placing, 
 	if (r < 0 || placing->standing)
 		return r;
 	if (was && was->state != CY_PENDING && parent->state == CY_PENDING)
-		return cy_fail(err, ENOSPC, "within=%s is still pending, and this placement is running", parent->container->id);
+		return cy_fail(err, ENOSPC,
+			       "within=%s is still pending, and this placement is running",
+			       parent->container->id);
 	attempt = cy_attempt_for(plan, wish);
 	return cy_check_access(wish, was, placing, err) ?: cy_check_limits(&attempt, was, err);
 }
 
-static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing, const struct cy_record *was, uint32_t changed)
+static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing,
+		   const struct cy_record *was, uint32_t changed)
 {
 	bool loose = !was->has_processes && !was->container->members.root;
 
@@ -143,15 +171,19 @@ static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing,
 		attempt->tie = loose || changed & where_keys ? CY_PREFER : CY_KEEP;
 }
 
-/* A placement that runs is refused rather than sent back to wait, unless it is still being written. */
-static bool may_wait(const struct cy_attempt *attempt, const struct cy_placing *placing, const struct cy_record *was)
+/* A placement that runs is refused rather than sent back to wait, unless it is still being written.
+ */
+static bool may_wait(const struct cy_attempt *attempt, const struct cy_placing *placing,
+		     const struct cy_record *was)
 {
 	if (was && was->state == CY_RUNNING)
 		return attempt->spec->wait && attempt->tie == CY_AFRESH;
-	return attempt->spec->wait || placing->standing || (was && (was->state == CY_PREEMPTED || was->spec->keep));
+	return attempt->spec->wait || placing->standing ||
+	       (was && (was->state == CY_PREEMPTED || was->spec->keep));
 }
 
-static int find_room(struct cy_attempt *attempt, const struct cy_placing *placing, const struct cy_record *was, struct cy_error *err)
+static int find_room(struct cy_attempt *attempt, const struct cy_placing *placing,
+		     const struct cy_record *was, struct cy_error *err)
 {
 	bool waits = may_wait(attempt, placing, was);
 	int refusal, r;
@@ -171,11 +203,14 @@ static int find_room(struct cy_attempt *attempt, const struct cy_placing *placin
 	return refusal;
 }
 
-static int place(struct cy_plan *plan, const struct cy_placing *placing, const struct cy_record *was, uint32_t changed, struct cy_record *wish, struct cy_error *err)
+static int place(struct cy_plan *plan, const struct cy_placing *placing,
+		 const struct cy_record *was, uint32_t changed, struct cy_record *wish,
+		 struct cy_error *err)
 {
 	bool resized = !was || changed & (where_keys | size_keys);
 	int impossible = resized ? cy_measure(plan->model, wish->spec, wish->size, err) : 0;
-	/* The room that a running container has is not free, so the first in line holds none of it. */
+	/* The room that a running container has is not free, so the first in line holds none of it.
+	 */
 	bool running = was && was->state == CY_RUNNING;
 	const struct cy_hold *hold = running ? cy_line_hold(plan) : NULL;
 	struct cy_attempt attempt;
@@ -216,7 +251,9 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 	int r;
 
 	if (!was && model->n_containers >= CY_MAX_PLACEMENTS)
-		return cy_fail(err, EFBIG, "there are %d placements already, the most that there can be", CY_MAX_PLACEMENTS);
+		return cy_fail(err, EFBIG,
+			       "there are %d placements already, the most that there can be",
+			       CY_MAX_PLACEMENTS);
 	r = cy_spec_merge(was ? was->spec : NULL, placing->ask, &spec, err);
 	if (r == 0 && spec->within && (r = find_parent(model, placing, spec, &parent, err)) < 0)
 		cy_error_prefix(err, "within=%s ", spec->within);
@@ -236,5 +273,6 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 	wish = wish_for(model, placing, was, leaf, spec);
 	if (!wish)
 		return cy_fail_oom(err);
-	return parent ? place_member(plan, placing, was, parent, wish, err) : place(plan, placing, was, changed, wish, err);
+	return parent ? place_member(plan, placing, was, parent, wish, err)
+		      : place(plan, placing, was, changed, wish, err);
 }

@@ -23,7 +23,8 @@ static void switch_object(struct cy_model *model, const struct cy_change *change
 	if (change->kind == CY_CHANGE_NODE)
 		cy_ledger_set_node(model, to == AFTER ? change->node.after : change->node.before);
 	else if (change->kind == CY_CHANGE_QUEUE)
-		cy_ledger_set_queue(model, change->queue.object, to == AFTER ? change->queue.after : change->queue.before);
+		cy_ledger_set_queue(model, change->queue.object,
+				    to == AFTER ? change->queue.after : change->queue.before);
 	else if (!change->container.before || !change->container.after)
 		cy_ledger_list(model, change->container.object, record_on(change, to));
 }
@@ -46,7 +47,8 @@ static void enter(struct cy_model *model, const struct cy_change *change, enum s
 }
 
 /* All leave before any enters, so that a CPU which changes hands never has two owners. */
-static void switch_to(struct cy_model *model, const struct cy_change *changes, size_t n, enum side to)
+static void switch_to(struct cy_model *model, const struct cy_change *changes, size_t n,
+		      enum side to)
 {
 	for (size_t i = 0; i < n; i++)
 		leave(model, &changes[i], to);
@@ -94,9 +96,14 @@ static int push(struct cy_plan *plan, struct cy_change change, struct cy_error *
 	return 0;
 }
 
-static int push_record(struct cy_plan *plan, struct cy_container *container, struct cy_record *record, const char *why, struct cy_error *err)
+static int push_record(struct cy_plan *plan, struct cy_container *container,
+		       struct cy_record *record, const char *why, struct cy_error *err)
 {
-	return push(plan, (struct cy_change){ CY_CHANGE_CONTAINER, .container = { container, container->record, record }, .why = why }, err);
+	return push(plan,
+		    (struct cy_change){ CY_CHANGE_CONTAINER,
+					.container = { container, container->record, record },
+					.why = why },
+		    err);
 }
 
 bool cy_member_follow(struct cy_record *member, const struct cy_record *parent)
@@ -109,10 +116,12 @@ bool cy_member_follow(struct cy_record *member, const struct cy_record *parent)
 	member->preemptible = parent->preemptible;
 	member->on_exclusive = parent->on_exclusive;
 	cy_grant_clear(&member->grant);
-	return cy_grant_copy(&member->grant, &cores) && cy_record_set_notice(member, &parent->notice);
+	return cy_grant_copy(&member->grant, &cores) &&
+	       cy_record_set_notice(member, &parent->notice);
 }
 
-int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const char *why, struct cy_error *err)
+int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const char *why,
+		       struct cy_error *err)
 {
 	struct cy_container *member;
 	int r;
@@ -120,7 +129,8 @@ int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const cha
 	if (!record)
 		return cy_fail_oom(err);
 	r = push_record(plan, record->container, record, why, err);
-	for (uint64_t serial = 0; r == 0 && (member = cy_member_after(record->container, serial)); serial = member->serial) {
+	for (uint64_t serial = 0; r == 0 && (member = cy_member_after(record->container, serial));
+	     serial = member->serial) {
 		struct cy_record *next = cy_record_next(member->record, NULL);
 
 		if (next && !cy_member_follow(next, record))
@@ -130,24 +140,31 @@ int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const cha
 	return r;
 }
 
-int cy_plan_add_container(struct cy_plan *plan, const char *id, uint64_t serial, struct cy_record *record, struct cy_error *err)
+int cy_plan_add_container(struct cy_plan *plan, const char *id, uint64_t serial,
+			  struct cy_record *record, struct cy_error *err)
 {
 	if (record && !(record->container = cy_container_new(plan->model, id, serial)))
 		cy_record_free(plan->model, CY_TAKE(record));
 	return cy_plan_set_record(plan, record, NULL, err);
 }
 
-int cy_plan_end_container(struct cy_plan *plan, struct cy_container *container, const char *why, struct cy_error *err)
+int cy_plan_end_container(struct cy_plan *plan, struct cy_container *container, const char *why,
+			  struct cy_error *err)
 {
 	return push_record(plan, container, NULL, why, err);
 }
 
-static int push_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_queue_settings *settings, struct cy_error *err)
+static int push_queue(struct cy_plan *plan, struct cy_queue *queue,
+		      struct cy_queue_settings *settings, struct cy_error *err)
 {
-	return push(plan, (struct cy_change){ CY_CHANGE_QUEUE, .queue = { queue, queue->settings, settings } }, err);
+	return push(plan,
+		    (struct cy_change){ CY_CHANGE_QUEUE,
+					.queue = { queue, queue->settings, settings } },
+		    err);
 }
 
-int cy_plan_add_queue(struct cy_plan *plan, struct cy_queue *parent, const char *name, struct cy_queue_settings *settings, struct cy_error *err)
+int cy_plan_add_queue(struct cy_plan *plan, struct cy_queue *parent, const char *name,
+		      struct cy_queue_settings *settings, struct cy_error *err)
 {
 	struct cy_queue *queue = settings ? cy_queue_new(plan->model, parent, name) : NULL;
 
@@ -157,7 +174,8 @@ int cy_plan_add_queue(struct cy_plan *plan, struct cy_queue *parent, const char 
 	return cy_fail_oom(err);
 }
 
-int cy_plan_set_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_queue_settings *settings, struct cy_error *err)
+int cy_plan_set_queue(struct cy_plan *plan, struct cy_queue *queue,
+		      struct cy_queue_settings *settings, struct cy_error *err)
 {
 	return settings ? push_queue(plan, queue, settings, err) : cy_fail_oom(err);
 }
@@ -171,7 +189,8 @@ int cy_plan_set_node(struct cy_plan *plan, struct cy_node *node, struct cy_error
 {
 	if (!node)
 		return cy_fail_oom(err);
-	return push(plan, (struct cy_change){ CY_CHANGE_NODE, .node = { plan->model->node, node } }, err);
+	return push(plan, (struct cy_change){ CY_CHANGE_NODE, .node = { plan->model->node, node } },
+		    err);
 }
 
 void cy_plan_rewind(struct cy_plan *plan, size_t mark)
@@ -218,8 +237,10 @@ void cy_plan_finish(struct cy_plan *plan)
 {
 	size_t n = 0;
 
-	for (struct cy_change *change = plan->changes; change < plan->changes + plan->n_changes; change++) {
-		struct cy_container *container = change->kind == CY_CHANGE_CONTAINER ? change->container.object : NULL;
+	for (struct cy_change *change = plan->changes; change < plan->changes + plan->n_changes;
+	     change++) {
+		struct cy_container *container =
+			change->kind == CY_CHANGE_CONTAINER ? change->container.object : NULL;
 
 		if (container && container->slot) {
 			struct cy_change *first = &plan->changes[container->slot - 1];
@@ -279,7 +300,8 @@ static void take_note(struct cy_model *model, const struct cy_change *change)
 	}
 	if (before && (before->promise || before->state == CY_PREEMPTING))
 		model->claims_stale = true;
-	if (after && cy_record_is_placed(after) && (before ? before->state == CY_PENDING : !cy_change_is_restored(change)))
+	if (after && cy_record_is_placed(after) &&
+	    (before ? before->state == CY_PENDING : !cy_change_is_restored(change)))
 		count(after->queue, CY_ADMITTED);
 	if (before && !before->parent && cy_record_is_placed(before) && !before->notice.killed &&
 	    (change->why == cy_why_killed || (after && after->state == CY_PREEMPTED)))
@@ -322,7 +344,9 @@ bool cy_change_is_setting(const struct cy_change *change)
 	const struct cy_record *after = change->container.after;
 
 	if (change->kind == CY_CHANGE_NODE)
-		return cy_settings_show_changes(cy_node_setting_table, change->node.before->settings, change->node.after->settings, NULL);
+		return cy_settings_show_changes(cy_node_setting_table,
+						change->node.before->settings,
+						change->node.after->settings, NULL);
 	if (change->kind == CY_CHANGE_QUEUE)
 		return true;
 	if (before && after && !cy_spec_difference(before->spec, after->spec))

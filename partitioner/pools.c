@@ -12,20 +12,25 @@ struct offer {
 	int preferred; /* or -1 */
 };
 
-static bool usable(const struct cy_room *room, const struct cy_spec *spec, const struct offer *offer, unsigned int i)
+static bool usable(const struct cy_room *room, const struct cy_spec *spec,
+		   const struct offer *offer, unsigned int i)
 {
-	return offer->space[i] > 0 && cy_spec_allows_node(spec, room->machine->nodes[i].number) && (!cy_spec_binds_memory(spec) || offer->memory[i] > 0);
+	return offer->space[i] > 0 && cy_spec_allows_node(spec, room->machine->nodes[i].number) &&
+	       (!cy_spec_binds_memory(spec) || offer->memory[i] > 0);
 }
 
 /* The emptiest pool, so that batch work spreads over the machine. It can make way later. */
-static bool pick_one(const struct cy_room *room, const struct cy_spec *spec, const struct offer *offer, struct cy_pick *pick)
+static bool pick_one(const struct cy_room *room, const struct cy_spec *spec,
+		     const struct offer *offer, struct cy_pick *pick)
 {
 	int best = -1;
 
 	for (int i = 0; i < (int)room->machine->n_nodes; i++) {
-		if (offer->space[i] < spec->vcores || !usable(room, spec, offer, i) || offer->memory[i] < cy_spec_memory_to_bind(spec))
+		if (offer->space[i] < spec->vcores || !usable(room, spec, offer, i) ||
+		    offer->memory[i] < cy_spec_memory_to_bind(spec))
 			continue;
-		if (best < 0 || i == offer->preferred || (best != offer->preferred && room->slack[i] > room->slack[best]))
+		if (best < 0 || i == offer->preferred ||
+		    (best != offer->preferred && room->slack[i] > room->slack[best]))
 			best = i;
 	}
 	pick->n = 1;
@@ -35,13 +40,15 @@ static bool pick_one(const struct cy_room *room, const struct cy_spec *spec, con
 }
 
 /* The usable pool that follows `last` in falling order of space, or -1. */
-static int next_largest(const struct cy_room *room, const struct cy_spec *spec, const struct offer *offer, int last)
+static int next_largest(const struct cy_room *room, const struct cy_spec *spec,
+			const struct offer *offer, int last)
 {
 	const cy_vcores *space = offer->space;
 	int best = -1;
 
 	for (int i = 0; i < (int)room->machine->n_nodes; i++) {
-		bool follows = last < 0 || space[i] < space[last] || (space[i] == space[last] && i > last);
+		bool follows =
+			last < 0 || space[i] < space[last] || (space[i] == space[last] && i > last);
 
 		if (follows && (best < 0 || space[i] > space[best]) && usable(room, spec, offer, i))
 			best = i;
@@ -49,14 +56,16 @@ static int next_largest(const struct cy_room *room, const struct cy_spec *spec, 
 	return best;
 }
 
-static bool pick_several(const struct cy_room *room, const struct cy_spec *spec, const struct offer *offer, unsigned int most, struct cy_pick *pick)
+static bool pick_several(const struct cy_room *room, const struct cy_spec *spec,
+			 const struct offer *offer, unsigned int most, struct cy_pick *pick)
 {
 	cy_vcores vcores = spec->vcores;
 	cy_mib memory = cy_spec_memory_to_bind(spec);
 	int last = -1;
 
 	for (pick->n = 0; vcores > 0 || memory > 0; pick->n++) {
-		if (pick->n == MIN(most, spec->vcores) || (last = next_largest(room, spec, offer, last)) < 0)
+		if (pick->n == MIN(most, spec->vcores) ||
+		    (last = next_largest(room, spec, offer, last)) < 0)
 			return false;
 		pick->pools[pick->n].position = last;
 		vcores -= offer->space[last];
@@ -65,14 +74,16 @@ static bool pick_several(const struct cy_room *room, const struct cy_spec *spec,
 	vcores = spec->vcores;
 	for (unsigned int i = 0; i < pick->n; i++) {
 		/* A pool that is there for its memory still takes a thousandth. */
-		pick->pools[i].vcores = MIN(offer->space[pick->pools[i].position], vcores - (pick->n - 1 - i));
+		pick->pools[i].vcores =
+			MIN(offer->space[pick->pools[i].position], vcores - (pick->n - 1 - i));
 		vcores -= pick->pools[i].vcores;
 	}
 	return true;
 }
 
 /* `local` spans pools only where they are too small, not where others merely fill them. */
-static unsigned int most_pools(struct cy_workspace *workspace, const struct cy_spec *spec, struct cy_pick *scratch)
+static unsigned int most_pools(struct cy_workspace *workspace, const struct cy_spec *spec,
+			       struct cy_pick *scratch)
 {
 	const struct cy_room *room = &workspace->room;
 	const struct offer whole = { room->size, workspace->empty_memory, -1 };
@@ -81,12 +92,14 @@ static unsigned int most_pools(struct cy_workspace *workspace, const struct cy_s
 		return UINT_MAX;
 	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
 		workspace->empty_memory[i] = room->machine->nodes[i].memory;
-	if (pick_one(room, spec, &whole, scratch) || pick_several(room, spec, &whole, UINT_MAX, scratch))
+	if (pick_one(room, spec, &whole, scratch) ||
+	    pick_several(room, spec, &whole, UINT_MAX, scratch))
 		return scratch->n;
 	return 0;
 }
 
-static bool pick_pools(struct cy_workspace *workspace, const struct cy_spec *spec, const struct offer *offer, struct cy_pick *pick)
+static bool pick_pools(struct cy_workspace *workspace, const struct cy_spec *spec,
+		       const struct offer *offer, struct cy_pick *pick)
 {
 	const struct cy_room *room = &workspace->room;
 	unsigned int most;
@@ -143,7 +156,8 @@ static struct cy_charge *movable_charge(struct cy_link *link)
 /* The smallest that would be enough, or else the largest that has somewhere to go. */
 static int move_one(struct cy_plan *plan, struct cy_room *room, unsigned int position)
 {
-	const struct cy_tree *movable = &plan->model->pools[room->machine->nodes[position].number].movable;
+	const struct cy_tree *movable =
+		&plan->model->pools[room->machine->nodes[position].number].movable;
 	struct cy_charge probe = { .vcores = -room->slack[position] };
 	cy_vcores widest = 0;
 	struct cy_link *enough, *link;
@@ -173,7 +187,8 @@ int cy_make_way(struct cy_plan *plan, struct cy_room *room, unsigned int positio
 	return r;
 }
 
-static int overdraw(struct cy_plan *plan, struct cy_room *room, const struct cy_pick *pick, unsigned int *stuck)
+static int overdraw(struct cy_plan *plan, struct cy_room *room, const struct cy_pick *pick,
+		    unsigned int *stuck)
 {
 	int r = 0;
 

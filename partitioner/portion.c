@@ -13,14 +13,18 @@ static bool is_relative(const char *text)
 	return *text && strchr("%wW", text[strlen(text) - 1]);
 }
 
-static int parse_relative(const char *text, bool with_weights, struct cy_portion *portion, struct cy_error *err)
+static int parse_relative(const char *text, bool with_weights, struct cy_portion *portion,
+			  struct cy_error *err)
 {
 	int r = cy_scan_decimal(&text, 6, &portion->value, err);
 
 	if (r < 0)
 		return r;
 	if (!is_relative(text) || text[1])
-		return cy_fail(err, EINVAL, "is ambiguous; write a percentage (40%%)%s or amounts (vcores=8 memory=16G)", with_weights ? ", a weight (2w)" : "");
+		return cy_fail(
+			err, EINVAL,
+			"is ambiguous; write a percentage (40%%)%s or amounts (vcores=8 memory=16G)",
+			with_weights ? ", a weight (2w)" : "");
 	portion->unit = *text == '%' ? CY_PERCENT : CY_WEIGHT;
 	if (portion->unit == CY_WEIGHT && !with_weights)
 		return cy_fail(err, EINVAL, "cannot be a weight; write a percentage or amounts");
@@ -31,7 +35,8 @@ static int parse_relative(const char *text, bool with_weights, struct cy_portion
 	return 0;
 }
 
-static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_portion *portions, unsigned int *seen, struct cy_error *err)
+static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_portion *portions,
+		      unsigned int *seen, struct cy_error *err)
 {
 	enum cy_resource resource = strcasecmp(pair->key, keys[CY_VCORES]) == 0 ? CY_VCORES : CY_MB;
 	struct cy_portion *portion = &portions[resource];
@@ -39,7 +44,8 @@ static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_p
 	size_t length = strnlen(pair->value, sizeof(value));
 
 	if (strcasecmp(pair->key, keys[resource]) != 0)
-		return cy_fail(err, EINVAL, "names %.40s, which is neither vcores nor memory", pair->key);
+		return cy_fail(err, EINVAL, "names %.40s, which is neither vcores nor memory",
+			       pair->key);
 	if (*seen & 1U << resource)
 		return cy_fail(err, EINVAL, "names %s twice", keys[resource]);
 	if (length == sizeof(value))
@@ -55,7 +61,8 @@ static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_p
 	return cy_parse_size(value, false, &portion->value, err);
 }
 
-static int parse_pairs(const char *text, bool with_weights, struct cy_portion *portions, struct cy_error *err)
+static int parse_pairs(const char *text, bool with_weights, struct cy_portion *portions,
+		       struct cy_error *err)
 {
 	CY_AUTO_READER struct cy_reader reader;
 	struct cy_pair pair;
@@ -67,7 +74,8 @@ static int parse_pairs(const char *text, bool with_weights, struct cy_portion *p
 	return r;
 }
 
-int cy_parse_portions(const char *text, bool with_weights, struct cy_portion portions[CY_RESOURCES], struct cy_error *err)
+int cy_parse_portions(const char *text, bool with_weights, struct cy_portion portions[CY_RESOURCES],
+		      struct cy_error *err)
 {
 	struct cy_portion parsed[CY_RESOURCES] = { portions[CY_VCORES], portions[CY_MB] };
 	int r;
@@ -83,19 +91,22 @@ int cy_parse_portions(const char *text, bool with_weights, struct cy_portion por
 	return r;
 }
 
-static void show_portion(struct cy_buf *buf, enum cy_resource resource, const struct cy_portion *portion)
+static void show_portion(struct cy_buf *buf, enum cy_resource resource,
+			 const struct cy_portion *portion)
 {
 	if (portion->unit != CY_ABSOLUTE) {
 		cy_buf_decimal(buf, portion->value, 6);
 		cy_buf_putc(buf, portion->unit == CY_PERCENT ? '%' : 'w');
 	} else {
-		cy_buf_puts(buf, resource == CY_VCORES ? CY_VCORES_STR(portion->value) : CY_SIZE_STR(portion->value));
+		cy_buf_puts(buf, resource == CY_VCORES ? CY_VCORES_STR(portion->value)
+						       : CY_SIZE_STR(portion->value));
 	}
 }
 
 void cy_buf_portions(struct cy_buf *buf, const struct cy_portion portions[CY_RESOURCES])
 {
-	if (portions->unit != CY_ABSOLUTE && cy_portion_equal(&portions[CY_VCORES], &portions[CY_MB])) {
+	if (portions->unit != CY_ABSOLUTE &&
+	    cy_portion_equal(&portions[CY_VCORES], &portions[CY_MB])) {
 		show_portion(buf, CY_VCORES, portions);
 		return;
 	}

@@ -13,7 +13,8 @@ struct cy_portion {
 };
 
 /* A resource that the text does not name keeps its portion. */
-int cy_parse_portions(const char *text, bool with_weights, struct cy_portion portions[CY_RESOURCES], struct cy_error *err);
+int cy_parse_portions(const char *text, bool with_weights, struct cy_portion portions[CY_RESOURCES],
+		      struct cy_error *err);
 void cy_buf_portions(struct cy_buf *buf, const struct cy_portion portions[CY_RESOURCES]);
 
 static inline bool cy_portion_equal(const struct cy_portion *a, const struct cy_portion *b)

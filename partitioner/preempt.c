@@ -10,7 +10,7 @@ struct victims {
 		const struct cy_record *record;
 		enum cy_resource resource; /* what its queue was in surplus of */
 		cy_amount held, share;
-	} *list;
+	} * list;
 	size_t n, capacity;
 };
 
@@ -19,10 +19,13 @@ static void victims_free(struct victims *victims)
 	free(victims->list);
 }
 
-int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *cause, struct cy_error *err)
+int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *cause,
+	      struct cy_error *err)
 {
 	const struct cy_grant *grant = &record->grant;
-	const struct cy_grant memory = { .mems = grant->mems, .charges = grant->charges, .n_charges = grant->mems ? grant->n_charges : 0 };
+	const struct cy_grant memory = { .mems = grant->mems,
+					 .charges = grant->charges,
+					 .n_charges = grant->mems ? grant->n_charges : 0 };
 	struct cy_record *next = cy_record_next(record, &memory);
 
 	if (next && !cy_record_set_notice(next, &(struct cy_notice){ .cause = (char *)cause }))
@@ -36,7 +39,8 @@ int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *
 	return cy_plan_set_record(plan, next, NULL, err);
 }
 
-static int evict(const struct cy_attempt *attempt, const struct cy_record *victim, const char *cause)
+static int evict(const struct cy_attempt *attempt, const struct cy_record *victim,
+		 const char *cause)
 {
 	const struct cy_notice notice = {
 		.cause = (char *)cause,
@@ -60,7 +64,10 @@ static int take(struct cy_attempt *attempt, struct victims *victims, const struc
 {
 	struct cy_model *model = attempt->plan->model;
 	struct cy_queue *leaf = record->queue;
-	enum cy_resource r = attempt->lack.under[CY_VCORES] && cy_lasting_surplus(model, leaf, CY_VCORES) ? CY_VCORES : CY_MB;
+	enum cy_resource r =
+		attempt->lack.under[CY_VCORES] && cy_lasting_surplus(model, leaf, CY_VCORES)
+			? CY_VCORES
+			: CY_MB;
 
 	if (victims->n == victims->capacity) {
 		size_t capacity = MAX(2 * victims->capacity, 16);
@@ -71,13 +78,15 @@ static int take(struct cy_attempt *attempt, struct victims *victims, const struc
 		victims->list = list;
 		victims->capacity = capacity;
 	}
-	victims->list[victims->n++] = (struct victim){ record, r, leaf->account[r].allocated, cy_fair_share(model, leaf, r) };
+	victims->list[victims->n++] = (struct victim){ record, r, leaf->account[r].allocated,
+						       cy_fair_share(model, leaf, r) };
 	return evict(attempt, record, NULL);
 }
 
 static bool same_lack(const struct cy_lack *a, const struct cy_lack *b)
 {
-	return a->cores == b->cores && a->under[CY_VCORES] == b->under[CY_VCORES] && a->under[CY_MB] == b->under[CY_MB];
+	return a->cores == b->cores && a->under[CY_VCORES] == b->under[CY_VCORES] &&
+	       a->under[CY_MB] == b->under[CY_MB];
 }
 
 /*
@@ -88,7 +97,8 @@ static int probe(struct cy_attempt *attempt)
 {
 	int r = cy_probe(attempt, NULL, NULL);
 
-	if (cy_is_lack_of_room(r) && cy_spec_owns_cores(attempt->spec) && attempt->lack.under[CY_VCORES] && !attempt->lack.cores) {
+	if (cy_is_lack_of_room(r) && cy_spec_owns_cores(attempt->spec) &&
+	    attempt->lack.under[CY_VCORES] && !attempt->lack.cores) {
 		struct cy_attempt cores = *attempt;
 
 		cores.forced = true;
@@ -105,11 +115,13 @@ static int sweep(struct cy_hunt *hunt, struct victims *victims)
 
 	if (r < 0)
 		cy_hunt_start(hunt);
-	for (const struct cy_record *victim; cy_is_lack_of_room(r) && (victim = cy_hunt_next(hunt));) {
+	for (const struct cy_record *victim;
+	     cy_is_lack_of_room(r) && (victim = cy_hunt_next(hunt));) {
 		const struct cy_lack lack = attempt->lack;
 
 		r = take(attempt, victims, victim);
-		if (r == 0 && !lack.cores && cy_check_ceilings(attempt, NULL) < 0 && same_lack(&lack, &attempt->lack))
+		if (r == 0 && !lack.cores && cy_check_ceilings(attempt, NULL) < 0 &&
+		    same_lack(&lack, &attempt->lack))
 			r = -ENOSPC;
 		else if (r == 0)
 			r = probe(attempt);
@@ -131,14 +143,18 @@ static int search(struct cy_hunt *hunt, struct victims *victims)
 	int r = sweep(hunt, victims);
 	bool hopeful = victims->n;
 
-	for (unsigned int i = machine->n_nodes > 1 ? 0 : 1; hopeful && cy_is_lack_of_room(r) && i <= machine->n_nodes; i++) {
+	for (unsigned int i = machine->n_nodes > 1 ? 0 : 1;
+	     hopeful && cy_is_lack_of_room(r) && i <= machine->n_nodes; i++) {
 		hunt->node = i < machine->n_nodes ? machine->nodes[i].number : -1;
-		if (hunt->node >= 0 && (!plan->model->node->pool_sizes[i] || !cy_spec_allows_node(hunt->attempt->spec, hunt->node)))
+		if (hunt->node >= 0 && (!plan->model->node->pool_sizes[i] ||
+					!cy_spec_allows_node(hunt->attempt->spec, hunt->node)))
 			continue;
 		cy_plan_rewind(plan, mark);
 		victims->n = 0;
 		for (int round = 0; cy_is_lack_of_room(r) && round < 3; round++) {
-			hunt->order = round == 0 ? CY_SPARING : round == 1 ? CY_LARGEST : CY_CHEAPEST;
+			hunt->order = round == 0   ? CY_SPARING
+				      : round == 1 ? CY_LARGEST
+						   : CY_CHEAPEST;
 			r = sweep(hunt, victims);
 		}
 	}
@@ -153,7 +169,8 @@ static int spare_the_unnecessary(struct cy_attempt *attempt, struct victims *vic
 	for (size_t i = victims->n; i--;) {
 		const struct cy_record *record = victims->list[i].record;
 		size_t mark = plan->n_changes;
-		int r = cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, NULL) ?: cy_probe(attempt, NULL, NULL);
+		int r = cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, NULL)
+				?: cy_probe(attempt, NULL, NULL);
 
 		if (r == 0)
 			victims->list[i].record = NULL;
@@ -170,12 +187,16 @@ static int evict_with_causes(const struct cy_attempt *attempt, const struct vict
 	CY_AUTO_BUF struct cy_buf cause = { 0 };
 	int r = 0;
 
-	for (const struct victim *victim = victims->list; r == 0 && victim < victims->list + victims->n; victim++) {
+	for (const struct victim *victim = victims->list;
+	     r == 0 && victim < victims->list + victims->n; victim++) {
 		if (!victim->record)
 			continue;
 		cy_buf_truncate(&cause, 0);
-		cy_buf_printf(&cause, "for %s of queue %s: queue %s held %s, above its fair share of %s", attempt->wish->container->id, attempt->wish->queue->path,
-			      victim->record->queue->path, CY_AMOUNT_STR(victim->resource, victim->held), CY_FIGURE_STR(victim->resource, victim->share));
+		cy_buf_printf(
+			&cause, "for %s of queue %s: queue %s held %s, above its fair share of %s",
+			attempt->wish->container->id, attempt->wish->queue->path,
+			victim->record->queue->path, CY_AMOUNT_STR(victim->resource, victim->held),
+			CY_BARE_STR(victim->resource, victim->share));
 		r = cause.failed ? -ENOMEM : evict(attempt, victim->record, cause.data);
 	}
 	return r;
@@ -184,7 +205,9 @@ static int evict_with_causes(const struct cy_attempt *attempt, const struct vict
 static int promise(struct cy_attempt *attempt)
 {
 	struct cy_record *next = cy_record_next(attempt->wish, &attempt->wish->grant);
-	int r = next && (next->promise = calloc(1, sizeof(*next->promise))) ? cy_probe(attempt, next->promise, NULL) : -ENOMEM;
+	int r = next && (next->promise = calloc(1, sizeof(*next->promise)))
+			? cy_probe(attempt, next->promise, NULL)
+			: -ENOMEM;
 
 	if (r == 0)
 		return cy_plan_set_record(attempt->plan, next, NULL, NULL);
@@ -202,7 +225,8 @@ static bool stays_within_share(const struct cy_attempt *attempt)
 
 		if (r == CY_MB && !cy_attempt_grows(attempt, leaf, r))
 			continue;
-		if (account->allocated + account->promised + cy_record_pending(attempt->wish, r) > cy_fair_share(attempt->plan->model, leaf, r))
+		if (account->allocated + account->promised + cy_record_pending(attempt->wish, r) >
+		    cy_fair_share(attempt->plan->model, leaf, r))
 			return false;
 	}
 	return true;

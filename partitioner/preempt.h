@@ -10,4 +10,5 @@
 int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err);
 
 /* Has a running container go on in the pools at idle priority. */
-int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *cause, struct cy_error *err);
+int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *cause,
+	      struct cy_error *err);

@@ -45,7 +45,9 @@ static int parse_mode_list(const char *list, int64_t *modes, struct cy_error *er
 		memcpy(word, list, MIN(length, sizeof(word) - 1));
 		mode = cy_parse_keyword(word, cy_mode_names, NULL);
 		if (mode < 0)
-			return cy_fail(err, EINVAL, "must be inherit, or a list of share, exclusive, reserved and any");
+			return cy_fail(
+				err, EINVAL,
+				"must be inherit, or a list of share, exclusive, reserved and any");
 		parsed |= 1 << mode;
 	}
 	if (!parsed)
@@ -58,7 +60,8 @@ static void show_mode_list(struct cy_buf *buf, int64_t modes)
 {
 	for (enum cy_mode mode = 0; mode < CY_MODES; mode++)
 		if (modes & 1 << mode)
-			cy_buf_printf(buf, "%s%s", modes & ((1 << mode) - 1) ? "," : "", cy_mode_names[mode]);
+			cy_buf_printf(buf, "%s%s", modes & ((1 << mode) - 1) ? "," : "",
+				      cy_mode_names[mode]);
 }
 
 static int parse_submitter_list(const char *list, char **submitters, struct cy_error *err)
@@ -66,15 +69,19 @@ static int parse_submitter_list(const char *list, char **submitters, struct cy_e
 	CY_AUTO_BUF struct cy_buf parsed = { 0 };
 
 	if (strlen(list) > CY_MAX_PLACEMENT_BYTES)
-		return cy_fail(err, EFBIG, "is longer than %d KiB; name a group", CY_MAX_PLACEMENT_BYTES >> 10);
+		return cy_fail(err, EFBIG, "is longer than %d KiB; name a group",
+			       CY_MAX_PLACEMENT_BYTES >> 10);
 	if (strcasecmp(list, NOBODY) == 0 || strcasecmp(list, NONE) == 0)
 		list = "";
 	cy_buf_puts(&parsed, "");
 	for (size_t length; (length = next_item(&list)); list += length) {
 		size_t mark = *list == '@';
 
-		if ((*list != '*' || length > 1) && cy_parse_submitter(list + mark, length - mark, NULL) < 0)
-			return cy_fail(err, EINVAL, "must be inherit, nobody, * or a list such as alice,@ops,ns:prod");
+		if ((*list != '*' || length > 1) &&
+		    cy_parse_submitter(list + mark, length - mark, NULL) < 0)
+			return cy_fail(
+				err, EINVAL,
+				"must be inherit, nobody, * or a list such as alice,@ops,ns:prod");
 		cy_buf_printf(&parsed, "%s%.*s", parsed.length ? "," : "", (int)length, list);
 	}
 	if (parsed.failed)
@@ -87,7 +94,8 @@ static int parse_submitter_list(const char *list, char **submitters, struct cy_e
 	return 0;
 }
 
-static int parse_preemption_word(const char *value, enum cy_preemption *preemption, struct cy_error *err)
+static int parse_preemption_word(const char *value, enum cy_preemption *preemption,
+				 struct cy_error *err)
 {
 	int index = cy_parse_keyword(value, preemption_names, err);
 	bool on;
@@ -109,37 +117,59 @@ static int parse_state_word(const char *value, bool *stopped, struct cy_error *e
 }
 
 /* Both expressions see the settings as `s` and the row's resource as `r`. */
-#define SETTING(name, parse, show)                                                                            \
-	static int parse_##name(void *settings, enum cy_resource r, const char *value, struct cy_error *err) \
-	{                                                                                                     \
-		struct cy_queue_settings *s = settings;                                                       \
-		return parse;                                                                                 \
-	}                                                                                                     \
-	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf)                \
-	{                                                                                                     \
-		const struct cy_queue_settings *s = settings;                                                 \
-		show;                                                                                         \
+#define SETTING(name, parse, show)                                                            \
+	static int parse_##name(void *settings, enum cy_resource r, const char *value,        \
+				struct cy_error *err)                                         \
+	{                                                                                     \
+		struct cy_queue_settings *s = settings;                                       \
+		return parse;                                                                 \
+	}                                                                                     \
+	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf) \
+	{                                                                                     \
+		const struct cy_queue_settings *s = settings;                                 \
+		show;                                                                         \
 	}
 
 /* A number, or the word that stands for CY_UNSET. */
-#define OPTIONAL(name, field, word, parse, show) \
-	SETTING(name, unset_by(word, value, &s->field) ? 0 : (parse), if (!shown_as(word, s->field, buf))(show))
+#define OPTIONAL(name, field, word, parse, show)                      \
+	SETTING(name, unset_by(word, value, &s->field) ? 0 : (parse), \
+		if (!shown_as(word, s->field, buf))(show))
 
-SETTING(capacity, cy_parse_portions(value, true, s->capacity, err), cy_buf_portions(buf, s->capacity))
-SETTING(max_capacity, cy_parse_portions(value, false, s->max_capacity, err), cy_buf_portions(buf, s->max_capacity))
-SETTING(preemption, parse_preemption_word(value, &s->preemption, err), cy_buf_puts(buf, preemption_names[s->preemption]))
+SETTING(capacity, cy_parse_portions(value, true, s->capacity, err),
+	cy_buf_portions(buf, s->capacity))
+SETTING(max_capacity, cy_parse_portions(value, false, s->max_capacity, err),
+	cy_buf_portions(buf, s->max_capacity))
+SETTING(preemption, parse_preemption_word(value, &s->preemption, err),
+	cy_buf_puts(buf, preemption_names[s->preemption]))
 SETTING(state, parse_state_word(value, &s->stopped, err), cy_buf_puts(buf, state_names[s->stopped]))
-SETTING(submitters, parse_submitter_list(value, &s->submitters, err), cy_buf_puts(buf, !s->submitters ? INHERIT : *s->submitters ? s->submitters : NOBODY))
-OPTIONAL(max_allocation, max_allocation[r], INHERIT, cy_parse_amount(value, r, &s->max_allocation[r], err), cy_buf_amount(buf, r, s->max_allocation[r]))
-OPTIONAL(max_per_user, max_per_user[r], NONE, cy_parse_amount(value, r, &s->max_per_user[r], err), cy_buf_amount(buf, r, s->max_per_user[r]))
-OPTIONAL(max_containers, max_containers, NONE, cy_parse_int(value, 0, INT32_MAX, &s->max_containers, err), cy_buf_int(buf, s->max_containers))
-OPTIONAL(grace, grace, INHERIT, cy_parse_duration(value, &s->grace, err), cy_buf_puts(buf, CY_DURATION_STR(s->grace)))
-OPTIONAL(modes, modes, INHERIT, parse_mode_list(value, &s->modes, err), show_mode_list(buf, s->modes))
-OPTIONAL(max_rt_priority, max_rt_priority, INHERIT, cy_parse_int(value, 0, 99, &s->max_rt_priority, err), cy_buf_int(buf, s->max_rt_priority))
+SETTING(submitters, parse_submitter_list(value, &s->submitters, err),
+	cy_buf_puts(buf, !s->submitters	  ? INHERIT
+			 : *s->submitters ? s->submitters
+					  : NOBODY))
+OPTIONAL(max_allocation, max_allocation[r], INHERIT,
+	 cy_parse_amount(value, r, &s->max_allocation[r], err),
+	 cy_buf_amount(buf, r, s->max_allocation[r]))
+OPTIONAL(max_per_user, max_per_user[r], NONE, cy_parse_amount(value, r, &s->max_per_user[r], err),
+	 cy_buf_amount(buf, r, s->max_per_user[r]))
+OPTIONAL(max_containers, max_containers, NONE,
+	 cy_parse_int(value, 0, INT32_MAX, &s->max_containers, err),
+	 cy_buf_int(buf, s->max_containers))
+OPTIONAL(grace, grace, INHERIT, cy_parse_duration(value, &s->grace, err),
+	 cy_buf_puts(buf, CY_DURATION_STR(s->grace)))
+OPTIONAL(modes, modes, INHERIT, parse_mode_list(value, &s->modes, err),
+	 show_mode_list(buf, s->modes))
+OPTIONAL(max_rt_priority, max_rt_priority, INHERIT,
+	 cy_parse_int(value, 0, 99, &s->max_rt_priority, err), cy_buf_int(buf, s->max_rt_priority))
 
-#define ROW(name, help) { #name, help, CY_VCORES, parse_##name, show_##name }
-#define ROWS(name, help) \
-	{ #name ".vcores", help, CY_VCORES, parse_##name, show_##name }, { #name ".mb", help, CY_MB, parse_##name, show_##name }
+#define ROW(name, help)                                           \
+	{                                                         \
+#name, help, CY_VCORES, parse_##name, show_##name \
+	}
+#define ROWS(name, help)                                                 \
+	{ #name ".vcores", help, CY_VCORES, parse_##name, show_##name }, \
+	{                                                                \
+#name ".mb", help, CY_MB, parse_##name, show_##name      \
+	}
 
 const struct cy_setting cy_queue_setting_table[] = {
 	ROW(capacity, "The guarantee, out of the parent's"),

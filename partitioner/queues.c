@@ -4,7 +4,8 @@
 #include "partitioner/names.h"
 #include "partitioner/shares.h"
 
-static int find_parent(const struct cy_model *model, const char *path, struct cy_queue **parent, const char **name, struct cy_error *err)
+static int find_parent(const struct cy_model *model, const char *path, struct cy_queue **parent,
+		       const char **name, struct cy_error *err)
 {
 	const char *slash = strrchr(path, '/');
 	CY_AUTO_FREE char *above = slash ? strndup(path, slash - path) : strdup(CY_ROOT_QUEUE);
@@ -26,11 +27,14 @@ static int find_parent(const struct cy_model *model, const char *path, struct cy
 	if ((*parent)->depth == CY_MAX_QUEUE_DEPTH)
 		return cy_fail(err, EFBIG, "queues nest at most %d deep", CY_MAX_QUEUE_DEPTH);
 	if (model->n_queues > CY_MAX_QUEUES)
-		return cy_fail(err, EFBIG, "there are %d queues already, the most that there can be", CY_MAX_QUEUES);
+		return cy_fail(err, EFBIG,
+			       "there are %d queues already, the most that there can be",
+			       CY_MAX_QUEUES);
 	return 0;
 }
 
-int cy_add_queue(struct cy_plan *plan, const char *path, struct cy_queue_settings *settings, struct cy_error *err)
+int cy_add_queue(struct cy_plan *plan, const char *path, struct cy_queue_settings *settings,
+		 struct cy_error *err)
 {
 	struct cy_queue *parent = NULL;
 	const char *name = NULL;
@@ -47,13 +51,15 @@ int cy_check_parent_is_empty(const struct cy_queue *queue, struct cy_error *err)
 	const struct cy_container *container = cy_leaf_first(queue->parent);
 
 	if (container)
-		return cy_fail(err, EBUSY, "queue %s holds %s, and only leaves hold containers", queue->parent->path, container->id);
+		return cy_fail(err, EBUSY, "queue %s holds %s, and only leaves hold containers",
+			       queue->parent->path, container->id);
 	return 0;
 }
 
 int cy_decide_make_queue(struct cy_plan *plan, const char *path, struct cy_error *err)
 {
-	return cy_add_queue(plan, path, cy_queue_settings_new(NULL), err) ?: cy_check_parent_is_empty(cy_model_queue(plan->model, path), err);
+	return cy_add_queue(plan, path, cy_queue_settings_new(NULL), err)
+		       ?: cy_check_parent_is_empty(cy_model_queue(plan->model, path), err);
 }
 
 int cy_decide_remove_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_error *err)
@@ -61,9 +67,11 @@ int cy_decide_remove_queue(struct cy_plan *plan, struct cy_queue *queue, struct 
 	if (!queue->parent)
 		return cy_fail(err, EBUSY, "the root queue cannot be removed");
 	if (queue->children.root)
-		return cy_fail(err, ENOTEMPTY, "queue %s still has the queue %s below it", queue->path, cy_queue_child_after(queue, 0)->path);
+		return cy_fail(err, ENOTEMPTY, "queue %s still has the queue %s below it",
+			       queue->path, cy_queue_child_after(queue, 0)->path);
 	if (queue->n_containers)
-		return cy_fail(err, EBUSY, "queue %s still holds %s", queue->path, cy_leaf_first(queue)->id);
+		return cy_fail(err, EBUSY, "queue %s still holds %s", queue->path,
+			       cy_leaf_first(queue)->id);
 	return cy_plan_end_queue(plan, queue, err);
 }
 
@@ -72,62 +80,87 @@ static bool is_raised(const struct cy_portion *now, const struct cy_portion *bef
 	return !before || now->unit != before->unit || now->value > before->value;
 }
 
-int cy_check_family(struct cy_model *model, struct cy_queue *queue, enum cy_resource r, struct cy_error *err)
+int cy_check_family(struct cy_model *model, struct cy_queue *queue, enum cy_resource r,
+		    struct cy_error *err)
 {
 	const struct cy_portion *own = &queue->settings->capacity[r];
 	struct cy_queue *parent = queue->parent;
-	int64_t all = own->unit == CY_PERCENT ? CY_ALL_PERCENT : cy_queue_figure(model, parent, CY_GUARANTEED, r);
+	int64_t all = own->unit == CY_PERCENT ? CY_ALL_PERCENT
+					      : cy_queue_figure(model, parent, CY_GUARANTEED, r);
 	int64_t others = -own->value;
 
 	cy_for_each_child(child, parent)
-		others += child->settings->capacity[r].unit == own->unit ? child->settings->capacity[r].value : 0;
+		others += child->settings->capacity[r].unit == own->unit
+				  ? child->settings->capacity[r].value
+				  : 0;
 	if (own->value + others <= all)
 		return 0;
 	if (own->unit == CY_PERCENT)
-		return cy_fail(err, ERANGE, "capacity %s of queue %s takes the queues under %s above 100%%; %s would fit",
-			       cy_decimal_text(own->value, 6, "%").text, queue->path, parent->path, cy_decimal_text(all - others, 6, "%").text);
-	return cy_fail(err, ERANGE, "capacity of %s for queue %s takes the queues under %s above its guaranteed.%s (%s); %s=%s would fit",
-		       CY_AMOUNT_STR(r, own->value), queue->path, parent->path, cy_resource_names[r], CY_FIGURE_STR(r, all),
-		       r == CY_MB ? "memory" : "vcores", r == CY_MB ? CY_SIZE_STR(MAX(all - others, 0)) : CY_VCORES_STR(all - others));
+		return cy_fail(
+			err, ERANGE,
+			"capacity %s of queue %s takes the queues under %s above 100%%; %s would fit",
+			cy_decimal_text(own->value, 6, "%").text, queue->path, parent->path,
+			cy_decimal_text(all - others, 6, "%").text);
+	return cy_fail(
+		err, ERANGE,
+		"capacity of %s for queue %s takes the queues under %s above its guaranteed.%s (%s); %s=%s would fit",
+		CY_AMOUNT_STR(r, own->value), queue->path, parent->path, cy_resource_names[r],
+		CY_BARE_STR(r, all), r == CY_MB ? "memory" : "vcores",
+		r == CY_MB ? CY_SIZE_STR(MAX(all - others, 0)) : CY_VCORES_STR(all - others));
 }
 
-bool cy_capacity_is_raised(const struct cy_queue *queue, const struct cy_queue_settings *before, enum cy_resource r)
+bool cy_capacity_is_raised(const struct cy_queue *queue, const struct cy_queue_settings *before,
+			   enum cy_resource r)
 {
 	const struct cy_portion *now = &queue->settings->capacity[r];
 
-	return queue->parent && now->unit != CY_WEIGHT && now->value && is_raised(now, before ? &before->capacity[r] : NULL);
+	return queue->parent && now->unit != CY_WEIGHT && now->value &&
+	       is_raised(now, before ? &before->capacity[r] : NULL);
 }
 
-int cy_check_queue(struct cy_model *model, struct cy_queue *queue, const struct cy_queue_settings *before, enum cy_resource r, struct cy_error *err)
+int cy_check_queue(struct cy_model *model, struct cy_queue *queue,
+		   const struct cy_queue_settings *before, enum cy_resource r, struct cy_error *err)
 {
 	static const struct cy_portion all = { CY_PERCENT, CY_ALL_PERCENT };
 	const struct cy_queue_settings *now = queue->settings;
 	const struct cy_portion *ceiling = &now->max_capacity[r];
 	cy_amount limit = model->node->capacity[r];
 
-	if (now->max_allocation[r] > limit && (!before || now->max_allocation[r] > before->max_allocation[r]))
-		return cy_fail(err, ERANGE, "max_allocation.%s of %s is above the node's capacity.%s (%s)", cy_resource_names[r],
-			       CY_FIGURE_STR(r, now->max_allocation[r]), cy_resource_names[r], CY_FIGURE_STR(r, limit));
-	if (!queue->parent && (!cy_portion_equal(&now->capacity[r], &all) || !cy_portion_equal(ceiling, &all)))
-		return cy_fail(err, EINVAL, "the root's capacity and max_capacity are always 100%% of the node; set node/cpus or node/capacity.mb");
-	if (ceiling->unit != CY_ABSOLUTE || !is_raised(ceiling, before ? &before->max_capacity[r] : NULL))
+	if (now->max_allocation[r] > limit &&
+	    (!before || now->max_allocation[r] > before->max_allocation[r]))
+		return cy_fail(err, ERANGE,
+			       "max_allocation.%s of %s is above the node's capacity.%s (%s)",
+			       cy_resource_names[r], CY_BARE_STR(r, now->max_allocation[r]),
+			       cy_resource_names[r], CY_BARE_STR(r, limit));
+	if (!queue->parent &&
+	    (!cy_portion_equal(&now->capacity[r], &all) || !cy_portion_equal(ceiling, &all)))
+		return cy_fail(
+			err, EINVAL,
+			"the root's capacity and max_capacity are always 100%% of the node; set node/cpus or node/capacity.mb");
+	if (ceiling->unit != CY_ABSOLUTE ||
+	    !is_raised(ceiling, before ? &before->max_capacity[r] : NULL))
 		return 0;
 	limit = cy_queue_figure(model, queue->parent, CY_MAX_CAPACITY, r);
 	if (ceiling->value > limit)
-		return cy_fail(err, ERANGE, "max_capacity of %s is above max_capacity.%s of queue %s (%s)", CY_AMOUNT_STR(r, ceiling->value),
-			       cy_resource_names[r], queue->parent->path, CY_FIGURE_STR(r, limit));
+		return cy_fail(err, ERANGE,
+			       "max_capacity of %s is above max_capacity.%s of queue %s (%s)",
+			       CY_AMOUNT_STR(r, ceiling->value), cy_resource_names[r],
+			       queue->parent->path, CY_BARE_STR(r, limit));
 	return 0;
 }
 
-int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char *key, const char *value, struct cy_error *err)
+int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char *key,
+			const char *value, struct cy_error *err)
 {
 	const struct cy_queue_settings *before = queue->settings;
 	struct cy_queue_settings *settings = cy_queue_settings_new(before);
-	int result = settings ? cy_settings_set(cy_queue_setting_table, settings, key, value, err) : cy_fail_oom(err);
+	int result = settings ? cy_settings_set(cy_queue_setting_table, settings, key, value, err)
+			      : cy_fail_oom(err);
 
 	if (result == 0 && !queue->parent && !cy_root_settings_complete(settings))
 		result = cy_fail_oom(err);
-	if (result < 0 || !cy_settings_show_changes(cy_queue_setting_table, before, settings, NULL)) {
+	if (result < 0 ||
+	    !cy_settings_show_changes(cy_queue_setting_table, before, settings, NULL)) {
 		cy_queue_settings_free(settings);
 		return result;
 	}
@@ -140,10 +173,12 @@ int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char
 	return result;
 }
 
-void cy_queue_show_setting(struct cy_model *model, struct cy_queue *queue, const struct cy_setting *setting, struct cy_buf *buf)
+void cy_queue_show_setting(struct cy_model *model, struct cy_queue *queue,
+			   const struct cy_setting *setting, struct cy_buf *buf)
 {
 	if (cy_skip_prefix(setting->name, "max_allocation."))
-		cy_buf_amount(buf, setting->resource, cy_queue_figure(model, queue, CY_MAX_ALLOCATION, setting->resource));
+		cy_buf_amount(buf, setting->resource,
+			      cy_queue_figure(model, queue, CY_MAX_ALLOCATION, setting->resource));
 	else
 		setting->show(queue->settings, setting->resource, buf);
 }

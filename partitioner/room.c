@@ -62,12 +62,17 @@ struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 		const struct cy_pool *pool = &model->pools[node->number];
 
 		room->size[i] = vcores_on(model, model->layout.pooled, i);
-		room->slack[i] = room->size[i] - pool->charged - (attempt->hold ? attempt->hold->on_node[i] : 0) -
-				 cy_spoken_for(pool->promised[CY_VCORES], pool->leaving[CY_VCORES], attempt->future);
+		room->slack[i] = room->size[i] - pool->charged -
+				 (attempt->hold ? attempt->hold->on_node[i] : 0) -
+				 cy_spoken_for(pool->promised[CY_VCORES], pool->leaving[CY_VCORES],
+					       attempt->future);
 		room->movable[i] = pool->charged - pool->fixed;
-		room->memory[i] = node->memory - pool->bound - cy_spoken_for(pool->promised[CY_MB], pool->leaving[CY_MB], attempt->future);
+		room->memory[i] =
+			node->memory - pool->bound -
+			cy_spoken_for(pool->promised[CY_MB], pool->leaving[CY_MB], attempt->future);
 		for (unsigned int c = 0; c < kept->n_charges; c++)
-			room->memory[i] += kept->charges[c].node == node->number ? kept->charges[c].memory : 0;
+			room->memory[i] +=
+				kept->charges[c].node == node->number ? kept->charges[c].memory : 0;
 		room->memory[i] = MAX(room->memory[i], 0);
 		room->total += room->slack[i];
 		if (attempt->future)
@@ -79,7 +84,8 @@ struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 
 bool cy_spec_allows_node(const struct cy_spec *spec, int number)
 {
-	return (!spec->nodes || hwloc_bitmap_isset(spec->nodes, number)) && (!spec->near_nodes || hwloc_bitmap_isset(spec->near_nodes, number));
+	return (!spec->nodes || hwloc_bitmap_isset(spec->nodes, number)) &&
+	       (!spec->near_nodes || hwloc_bitmap_isset(spec->near_nodes, number));
 }
 
 cy_mib cy_spec_memory_to_bind(const struct cy_spec *spec)
@@ -87,7 +93,8 @@ cy_mib cy_spec_memory_to_bind(const struct cy_spec *spec)
 	return cy_spec_binds_memory(spec) ? MAX(spec->memory, 1) : 0;
 }
 
-static bool bind_memory(const struct cy_room *room, const struct cy_spec *spec, struct cy_grant *grant)
+static bool bind_memory(const struct cy_room *room, const struct cy_spec *spec,
+			struct cy_grant *grant)
 {
 	cy_mib left = spec->memory;
 
@@ -105,13 +112,15 @@ static bool bind_memory(const struct cy_room *room, const struct cy_spec *spec, 
 		part = MIN(part, room->memory[position] - charge->memory);
 		charge->memory += part;
 		left -= part;
-		if (room->machine->nodes[position].memory && hwloc_bitmap_set(grant->mems, charge->node) < 0)
+		if (room->machine->nodes[position].memory &&
+		    hwloc_bitmap_set(grant->mems, charge->node) < 0)
 			return false;
 	}
 	return true;
 }
 
-bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec, const struct cy_pick *pick, struct cy_grant *grant)
+bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec,
+		   const struct cy_pick *pick, struct cy_grant *grant)
 {
 	grant->charges = calloc(pick->n, sizeof(*grant->charges));
 	if (!grant->charges)

@@ -15,7 +15,7 @@ struct cy_hold {
 /* What kept a request from running. */
 struct cy_lack {
 	struct cy_queue *under[CY_RESOURCES]; /* the lowest queue without room; NULL: not lacking */
-	bool cores; /* free cores, which only owners can give up */
+	bool cores;			      /* free cores, which only owners can give up */
 };
 
 /* One request, being fitted. It is in the ledger as waiting, so it counts in its queue's demand. */
@@ -65,7 +65,8 @@ bool cy_spec_allows_node(const struct cy_spec *spec, int number);
 /* The memory that its nodes must have free: at least 1 MiB if it binds any, and otherwise 0. */
 cy_mib cy_spec_memory_to_bind(const struct cy_spec *spec);
 /* Gives the grant its charges, and binds memory to their nodes, which have room for it. */
-bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec, const struct cy_pick *pick, struct cy_grant *grant);
+bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec,
+		   const struct cy_pick *pick, struct cy_grant *grant);
 
 /* The position of a node, or -1. */
 int cy_node_position(const struct cy_machine *machine, int number);

@@ -21,7 +21,8 @@ static int try_at_home(const struct cy_attempt *attempt)
 }
 
 /* Returns 1 if the plan now has something for this container. */
-static int serve(struct cy_plan *plan, const struct cy_record *record, const struct cy_hold *hold, struct cy_error *err)
+static int serve(struct cy_plan *plan, const struct cy_record *record, const struct cy_hold *hold,
+		 struct cy_error *err)
 {
 	struct cy_container *container = record->container;
 	bool claims = record->promise;
@@ -46,16 +47,21 @@ static int serve(struct cy_plan *plan, const struct cy_record *record, const str
 }
 
 /* Whether so much could be had, out of free room or by preempting. */
-static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf, const cy_amount wanted[CY_RESOURCES], const struct cy_hold *hold)
+static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf,
+			const cy_amount wanted[CY_RESOURCES], const struct cy_hold *hold)
 {
 	bool free = true;
 
 	cy_for_each_resource(r)
-		free = free && (!wanted[r] || model->root->account[r].allocated + wanted[r] + (hold ? hold->amount[r] : 0) <= model->node->capacity[r]);
+		free = free && (!wanted[r] || model->root->account[r].allocated + wanted[r] +
+							      (hold ? hold->amount[r] : 0) <=
+						      model->node->capacity[r]);
 	if (free || model->node->settings->observe)
 		return free;
 	cy_for_each_resource(r)
-		if (wanted[r] && leaf->account[r].allocated + leaf->account[r].promised + wanted[r] > cy_fair_share(model, leaf, r))
+		if (wanted[r] &&
+		    leaf->account[r].allocated + leaf->account[r].promised + wanted[r] >
+			    cy_fair_share(model, leaf, r))
 			return false;
 	return true;
 }
@@ -63,26 +69,33 @@ static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf, const cy_
 /* A thousand jobs of one shape need one try between them. */
 static bool same_shape(const struct cy_record *a, const struct cy_record *b)
 {
-	const uint32_t personal = CY_KEY_BIT(CY_KEY_CGROUP) | CY_KEY_BIT(CY_KEY_PRIORITY) | CY_KEY_BIT(CY_KEY_OWNER) | CY_KEY_BIT(CY_KEY_LIMIT);
+	const uint32_t personal = CY_KEY_BIT(CY_KEY_CGROUP) | CY_KEY_BIT(CY_KEY_PRIORITY) |
+				  CY_KEY_BIT(CY_KEY_OWNER) | CY_KEY_BIT(CY_KEY_LIMIT);
 
-	return a->state == b->state && !a->grant.mems && !b->grant.mems && !memcmp(a->size, b->size, sizeof(a->size)) && !(cy_spec_difference(a->spec, b->spec) & ~personal);
+	return a->state == b->state && !a->grant.mems && !b->grant.mems &&
+	       !memcmp(a->size, b->size, sizeof(a->size)) &&
+	       !(cy_spec_difference(a->spec, b->spec) & ~personal);
 }
 
-static bool leaf_is_in_reach(struct cy_model *model, struct cy_queue *leaf, const struct cy_hold *hold)
+static bool leaf_is_in_reach(struct cy_model *model, struct cy_queue *leaf,
+			     const struct cy_hold *hold)
 {
-	const cy_amount least[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted, leaf->account[CY_MB].least_wanted };
+	const cy_amount least[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
+						leaf->account[CY_MB].least_wanted };
 
 	return is_in_reach(model, leaf, least, hold);
 }
 
-static int serve_leaf(struct cy_plan *plan, struct cy_queue *leaf, const struct cy_hold *hold, struct cy_error *err)
+static int serve_leaf(struct cy_plan *plan, struct cy_queue *leaf, const struct cy_hold *hold,
+		      struct cy_error *err)
 {
 	cy_amount least[CY_RESOURCES] = { INT64_MAX, INT64_MAX };
 	const struct cy_record *failed = NULL;
 
 	cy_tree_for_each(link, &leaf->waiting) {
 		const struct cy_record *record = CY_RECORD(link, in_queue);
-		const cy_amount wanted[CY_RESOURCES] = { cy_record_pending(record, CY_VCORES), cy_record_pending(record, CY_MB) };
+		const cy_amount wanted[CY_RESOURCES] = { cy_record_pending(record, CY_VCORES),
+							 cy_record_pending(record, CY_MB) };
 		const struct cy_hold *against = cy_hold_against(hold, record);
 		int r;
 
@@ -90,7 +103,8 @@ static int serve_leaf(struct cy_plan *plan, struct cy_queue *leaf, const struct 
 			return 0;
 		cy_for_each_resource(resource)
 			least[resource] = MIN(least[resource], wanted[resource]);
-		if (record->promise || !is_in_reach(plan->model, leaf, wanted, against) || (failed && same_shape(failed, record)) || !cy_is_in_line(record, plan->now))
+		if (record->promise || !is_in_reach(plan->model, leaf, wanted, against) ||
+		    (failed && same_shape(failed, record)) || !cy_is_in_line(record, plan->now))
 			continue;
 		r = serve(plan, record, hold, err);
 		if (r)
@@ -104,7 +118,8 @@ static int serve_leaf(struct cy_plan *plan, struct cy_queue *leaf, const struct 
 
 static int compare_heads(const void *a, const void *b)
 {
-	return cy_compare_in_line(*(const struct cy_record *const *)a, *(const struct cy_record *const *)b);
+	return cy_compare_in_line(*(const struct cy_record *const *)a,
+				  *(const struct cy_record *const *)b);
 }
 
 static int serve_line(struct cy_plan *plan, struct cy_error *err)
@@ -143,7 +158,9 @@ static int serve_claims(struct cy_plan *plan, struct cy_error *err)
 		cy_for_each_resource(resource) {
 			cy_amount wanted = cy_record_pending(record, resource);
 
-			hopeless = hopeless || (wanted && model->root->account[resource].allocated + wanted > model->node->capacity[resource]);
+			hopeless = hopeless ||
+				   (wanted && model->root->account[resource].allocated + wanted >
+						      model->node->capacity[resource]);
 		}
 		r = hopeless ? 0 : serve(plan, record, NULL, err);
 		if (r)
@@ -184,7 +201,8 @@ cy_usec cy_model_deadline(const struct cy_model *model)
 	return MIN(model->retry_at, first ? CY_RECORD(first, in_model)->notice.deadline : CY_NEVER);
 }
 
-void cy_container_postpone(struct cy_model *model, struct cy_container *container, cy_usec until, const char *obstacle)
+void cy_container_postpone(struct cy_model *model, struct cy_container *container, cy_usec until,
+			   const char *obstacle)
 {
 	/* All who are postponed together come back together, so that one time serves. */
 	if (model->retry_at == CY_NEVER)
@@ -195,7 +213,8 @@ void cy_container_postpone(struct cy_model *model, struct cy_container *containe
 	container->obstacle = strdup(obstacle);
 }
 
-static void show_why_it_waits(struct cy_model *model, const struct cy_record *record, struct cy_buf *buf)
+static void show_why_it_waits(struct cy_model *model, const struct cy_record *record,
+			      struct cy_buf *buf)
 {
 	const struct cy_queue *stopped = CY_INHERITED(record->queue, stopped, false);
 	struct cy_plan plan = { .model = model };
@@ -208,22 +227,31 @@ static void show_why_it_waits(struct cy_model *model, const struct cy_record *re
 		cy_buf_printf(buf, "queue %s is stopped", stopped->path);
 	else if (record->promise)
 		cy_buf_puts(buf, "its room is being cleared: containers are under notice");
-	else if (cy_check_ceilings(&attempt, &why) < 0 || cy_measure(model, record->spec, attempt.size, &why) < 0)
+	else if (cy_check_ceilings(&attempt, &why) < 0 ||
+		 cy_measure(model, record->spec, attempt.size, &why) < 0)
 		cy_buf_puts(buf, why.text);
 	else
-		cy_buf_puts(buf, "the free room is held for a request ahead of it, or is not on the cores or NUMA nodes that it needs");
+		cy_buf_puts(
+			buf,
+			"the free room is held for a request ahead of it, or is not on the cores or NUMA nodes that it needs");
 }
 
-void cy_container_show_reason(struct cy_model *model, const struct cy_container *container, struct cy_buf *buf)
+void cy_container_show_reason(struct cy_model *model, const struct cy_container *container,
+			      struct cy_buf *buf)
 {
 	const struct cy_record *record = container->record;
 
 	if (record->state == CY_RUNNING)
 		return;
 	if (record->parent)
-		cy_buf_printf(buf, "it is within %s, which is %s", record->parent->id, cy_state_names[record->state]);
+		cy_buf_printf(buf, "it is within %s, which is %s", record->parent->id,
+			      cy_state_names[record->state]);
 	else if (record->state == CY_PENDING)
 		show_why_it_waits(model, record, buf);
 	else
-		cy_buf_printf(buf, "%s %s", record->state == CY_PREEMPTED ? "demoted" : record->notice.kill ? "to be killed" : "to be demoted", record->notice.cause);
+		cy_buf_printf(buf, "%s %s",
+			      record->state == CY_PREEMPTED ? "demoted"
+			      : record->notice.kill	    ? "to be killed"
+							    : "to be demoted",
+			      record->notice.cause);
 }

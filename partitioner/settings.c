@@ -3,7 +3,8 @@
 
 #include <strings.h>
 
-int cy_settings_set(const struct cy_setting *table, void *settings, const char *key, const char *value, struct cy_error *err)
+int cy_settings_set(const struct cy_setting *table, void *settings, const char *key,
+		    const char *value, struct cy_error *err)
 {
 	const struct cy_setting *row = table;
 	int r;
@@ -32,7 +33,8 @@ void cy_settings_show(const struct cy_setting *table, const void *settings, stru
 	}
 }
 
-bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after, struct cy_buf *buf)
+bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after,
+			      struct cy_buf *buf)
 {
 	CY_AUTO_BUF struct cy_buf was = { 0 };
 	CY_AUTO_BUF struct cy_buf is = { 0 };
@@ -47,7 +49,8 @@ bool cy_settings_show_changes(const struct cy_setting *table, const void *before
 			continue;
 		changed = true;
 		if (buf)
-			cy_buf_printf(buf, strchr(cy_buf_text(&is), ' ') ? " %s=\"%s\"" : " %s=%s", row->name, cy_buf_text(&is));
+			cy_buf_printf(buf, strchr(cy_buf_text(&is), ' ') ? " %s=\"%s\"" : " %s=%s",
+				      row->name, cy_buf_text(&is));
 	}
 	return changed;
 }

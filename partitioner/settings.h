@@ -49,7 +49,8 @@ int cy_settings_set(const struct cy_setting *table, void *settings, const char *
 void cy_settings_show(const struct cy_setting *table, const void *settings, struct cy_buf *buf);
 
 /* Appends key=value, with a blank in front, for each row that differs. Returns whether any does. */
-bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after, struct cy_buf *buf);
+bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after,
+			      struct cy_buf *buf);
 
 /* A copy, or with NULL the defaults. NULL if memory ran out. */
 struct cy_queue_settings *cy_queue_settings_new(const struct cy_queue_settings *from);

@@ -2,7 +2,8 @@
 
 #include "partitioner/workspace.h"
 
-/* Fractions of a unit. The slack makes a sum of thirds that falls short by rounding come out whole. */
+/* Fractions of a unit. The slack makes a sum of thirds that falls short by rounding come out whole.
+ */
 enum { EXACT = 1 << 20, SLACK = 1 << 10 };
 
 static cy_amount whole(int64_t exact)
@@ -12,7 +13,9 @@ static cy_amount whole(int64_t exact)
 
 static int64_t scale(__int128 amount, __int128 numerator, __int128 denominator)
 {
-	return denominator ? (int64_t)((unsigned __int128)(amount * numerator) / (unsigned __int128)denominator) : 0;
+	return denominator ? (int64_t)((unsigned __int128)(amount * numerator) /
+				       (unsigned __int128)denominator)
+			   : 0;
 }
 
 /* Absolute amounts come first, percentages divide the remainder, and weights what is then left. */
@@ -26,7 +29,8 @@ static void divide_limits(struct cy_queue *parent, enum cy_resource r)
 		sum[child->settings->capacity[r].unit] += child->settings->capacity[r].value;
 	pot[CY_ABSOLUTE] = (int64_t)MIN(sum[CY_ABSOLUTE] * EXACT, top->exact_guaranteed);
 	pot[CY_PERCENT] = top->exact_guaranteed - pot[CY_ABSOLUTE];
-	pot[CY_WEIGHT] = scale(pot[CY_PERCENT], MAX(CY_ALL_PERCENT - sum[CY_PERCENT], 0), CY_ALL_PERCENT);
+	pot[CY_WEIGHT] =
+		scale(pot[CY_PERCENT], MAX(CY_ALL_PERCENT - sum[CY_PERCENT], 0), CY_ALL_PERCENT);
 	sum[CY_PERCENT] = MAX(sum[CY_PERCENT], CY_ALL_PERCENT);
 
 	cy_for_each_child(child, parent) {
@@ -36,7 +40,8 @@ static void divide_limits(struct cy_queue *parent, enum cy_resource r)
 		int64_t guaranteed = scale(pot[least->unit], least->value, sum[least->unit]);
 
 		if (most->unit == CY_PERCENT)
-			account->exact_ceiling = scale(top->exact_ceiling, most->value, CY_ALL_PERCENT);
+			account->exact_ceiling =
+				scale(top->exact_ceiling, most->value, CY_ALL_PERCENT);
 		else
 			account->exact_ceiling = MIN(most->value * EXACT, top->exact_ceiling);
 		account->exact_guaranteed = MIN(guaranteed, account->exact_ceiling);
@@ -52,7 +57,9 @@ static bool update_demand(struct cy_queue *queue, enum cy_resource r)
 
 	if (!queue->children.root) {
 		demand = account->allocated + account->pending;
-		floor = MAX(MIN(account->allocated, account->guaranteed), queue->preemption == CY_PREEMPT_OFF ? account->allocated : account->protected);
+		floor = MAX(MIN(account->allocated, account->guaranteed),
+			    queue->preemption == CY_PREEMPT_OFF ? account->allocated
+								: account->protected);
 	}
 	demand = MIN(demand, account->ceiling);
 	if (demand == account->demand && floor == account->floor)
@@ -63,7 +70,8 @@ static bool update_demand(struct cy_queue *queue, enum cy_resource r)
 		top->children_demand += demand - account->demand;
 		top->children_floor += floor - account->floor;
 		/* While all can have their guarantees, a floor below one decides nothing. */
-		if (demand != account->demand || top->short_of_guarantees || MAX(floor, account->floor) > account->guaranteed)
+		if (demand != account->demand || top->short_of_guarantees ||
+		    MAX(floor, account->floor) > account->guaranteed)
 			top->divided = CY_UNSET;
 	}
 	account->demand = demand;
@@ -79,7 +87,8 @@ static void refresh(struct cy_queue *queue)
 
 		account->ceiling = whole(account->exact_ceiling);
 		account->guaranteed = whole(account->exact_guaranteed);
-		account->demand = account->floor = account->children_demand = account->children_floor = 0;
+		account->demand = account->floor = account->children_demand =
+			account->children_floor = 0;
 		account->divided = CY_UNSET;
 		divide_limits(queue, r);
 	}
@@ -96,7 +105,8 @@ void cy_shares_refresh(struct cy_model *model)
 	cy_for_each_resource(r) {
 		struct cy_account *account = &model->root->account[r];
 
-		account->exact_guaranteed = account->exact_ceiling = model->node->capacity[r] * EXACT;
+		account->exact_guaranteed = account->exact_ceiling =
+			model->node->capacity[r] * EXACT;
 	}
 	refresh(model->root);
 	model->limits_stale = false;
@@ -154,9 +164,11 @@ static void divide_share(struct cy_model *model, struct cy_queue *parent, enum c
 
 	cy_for_each_child(child, parent) {
 		struct cy_account *account = &child->account[r];
-		int64_t demand = account->demand == account->ceiling ? account->exact_ceiling : account->demand * EXACT;
+		int64_t demand = account->demand == account->ceiling ? account->exact_ceiling
+								     : account->demand * EXACT;
 		int64_t floor = MIN(MIN(account->floor, account->ceiling) * EXACT, demand);
-		struct cy_claimant claimant = { account, account->exact_guaranteed ?: 1, floor, demand };
+		struct cy_claimant claimant = { account, account->exact_guaranteed ?: 1, floor,
+						demand };
 
 		account->exact_share = floor;
 		owed += MIN(demand, MAX(floor, account->exact_guaranteed));
@@ -196,7 +208,8 @@ cy_amount cy_fair_share(struct cy_model *model, struct cy_queue *queue, enum cy_
 	return whole(queue->account[resource].exact_share);
 }
 
-cy_amount cy_queue_figure(struct cy_model *model, struct cy_queue *queue, enum cy_figure figure, enum cy_resource resource)
+cy_amount cy_queue_figure(struct cy_model *model, struct cy_queue *queue, enum cy_figure figure,
+			  enum cy_resource resource)
 {
 	const struct cy_account *account = &queue->account[resource];
 	cy_amount amount;
@@ -208,8 +221,10 @@ cy_amount cy_queue_figure(struct cy_model *model, struct cy_queue *queue, enum c
 	case CY_MAX_CAPACITY:
 		return account->ceiling;
 	case CY_MAX_ALLOCATION:
-		amount = CY_INHERITED(queue, max_allocation[resource], CY_UNSET)->settings->max_allocation[resource];
-		return amount == CY_UNSET ? model->node->capacity[resource] : MIN(amount, model->node->capacity[resource]);
+		amount = CY_INHERITED(queue, max_allocation[resource], CY_UNSET)
+				 ->settings->max_allocation[resource];
+		return amount == CY_UNSET ? model->node->capacity[resource]
+					  : MIN(amount, model->node->capacity[resource]);
 	case CY_ALLOCATED:
 		return account->allocated;
 	case CY_PENDING_AMOUNT:
@@ -223,7 +238,9 @@ cy_amount cy_queue_figure(struct cy_model *model, struct cy_queue *queue, enum c
 		if (account->demand <= account->allocated)
 			return 0;
 		amount = cy_fair_share(model, queue, resource);
-		return MAX(MAX(amount, MIN(account->demand, account->guaranteed)) - account->allocated, 0);
+		return MAX(MAX(amount, MIN(account->demand, account->guaranteed)) -
+				   account->allocated,
+			   0);
 	case CY_SURPLUS:
 		amount = cy_fair_share(model, queue, resource);
 		return MAX(account->allocated - amount, 0);

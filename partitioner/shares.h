@@ -20,10 +20,10 @@ void cy_shares_touch(struct cy_model *model, struct cy_queue *leaf);
 cy_amount cy_fair_share(struct cy_model *model, struct cy_queue *queue, enum cy_resource resource);
 
 /* The nearest queue from here up that has a value for a setting which is inherited. */
-#define CY_INHERITED(queue, field, unset)                                \
-	({                                                               \
-		const struct cy_queue *from_ = (queue);                  \
+#define CY_INHERITED(queue, field, unset)                                  \
+	({                                                                 \
+		const struct cy_queue *from_ = (queue);                    \
 		while (from_->parent && from_->settings->field == (unset)) \
-			from_ = from_->parent;                           \
-		from_;                                                   \
+			from_ = from_->parent;                             \
+		from_;                                                     \
 	})

@@ -40,10 +40,12 @@ static bool copy_value(struct cy_spec *to, const struct cy_spec *from, const str
 	memcpy(field(to, row->number), field(from, row->number), row->number_size);
 	if (row->text && *text_of(from, row) && !(*text_of(to, row) = strdup(*text_of(from, row))))
 		return false;
-	return !row->set || !*set_of(from, row) || (*set_of(to, row) = hwloc_bitmap_dup(*set_of(from, row)));
+	return !row->set || !*set_of(from, row) ||
+	       (*set_of(to, row) = hwloc_bitmap_dup(*set_of(from, row)));
 }
 
-static bool same_value(const struct cy_spec *a, const struct cy_spec *b, const struct cy_key_row *row)
+static bool same_value(const struct cy_spec *a, const struct cy_spec *b,
+		       const struct cy_key_row *row)
 {
 	return memcmp(field(a, row->number), field(b, row->number), row->number_size) == 0 &&
 	       (!row->text || cy_streq(*text_of(a, row), *text_of(b, row))) &&
@@ -52,17 +54,15 @@ static bool same_value(const struct cy_spec *a, const struct cy_spec *b, const s
 
 static void clear_values(struct cy_spec *spec)
 {
-	for_each_key(key)
-		clear_value(spec, &cy_key_table[key]);
+	for_each_key(key) clear_value(spec, &cy_key_table[key]);
 }
 
 uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b)
 {
 	uint32_t keys = 0;
 
-	for_each_key(key)
-		if (a != b && !same_value(a ?: &defaults, b ?: &defaults, &cy_key_table[key]))
-			keys |= CY_KEY_BIT(key);
+	for_each_key(key) if (a != b && !same_value(a ?: &defaults, b ?: &defaults,
+						    &cy_key_table[key])) keys |= CY_KEY_BIT(key);
 	return keys;
 }
 
@@ -107,7 +107,8 @@ static int add_pids(struct cy_ask *ask, const char *value, struct cy_error *err)
 }
 
 /* Within one text, `seen` has the keys so far: a second value for one is a contradiction. */
-static int set_value(struct cy_ask *ask, enum cy_key key, const char *value, uint32_t seen, struct cy_error *err)
+static int set_value(struct cy_ask *ask, enum cy_key key, const char *value, uint32_t seen,
+		     struct cy_error *err)
 {
 	const struct cy_key_row *row = &cy_key_table[key];
 	CY_AUTO(clear_values) struct cy_spec parsed = defaults;
@@ -126,12 +127,12 @@ static int set_value(struct cy_ask *ask, enum cy_key key, const char *value, uin
 static int refuse_key(const char *name, const char *value, struct cy_error *err)
 {
 	cy_error_set(err, EINVAL, "%.80s=%.80s has an unknown key; the keys are", name, value);
-	for_each_key(key)
-		cy_error_append(err, "%s %s", key ? "," : "", cy_key_name(key));
+	for_each_key(key) cy_error_append(err, "%s %s", key ? "," : "", cy_key_name(key));
 	return -EINVAL;
 }
 
-static int set_pair(struct cy_ask *ask, const char *name, const char *value, uint32_t *seen, struct cy_error *err)
+static int set_pair(struct cy_ask *ask, const char *name, const char *value, uint32_t *seen,
+		    struct cy_error *err)
 {
 	enum cy_key key = 0;
 	int r;
@@ -163,7 +164,8 @@ int cy_ask_parse(struct cy_ask *ask, const char *text, size_t length, struct cy_
 	int r = cy_reader_open(&reader, text, length, err);
 
 	if (length > CY_MAX_PLACEMENT_BYTES)
-		return cy_fail(err, EFBIG, "a placement is at most %d KiB", CY_MAX_PLACEMENT_BYTES >> 10);
+		return cy_fail(err, EFBIG, "a placement is at most %d KiB",
+			       CY_MAX_PLACEMENT_BYTES >> 10);
 	for (int count = 0; r == 0; count++) {
 		r = cy_read_pair(&reader, &pair, err);
 		if (r <= 0)
@@ -195,7 +197,8 @@ static bool suits_mode(const struct cy_spec *spec, enum cy_key key)
 }
 
 /* "KEY=VALUE does not go with ...", and the pair that would. */
-static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_key other, struct cy_error *err)
+static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_key other,
+			  struct cy_error *err)
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 
@@ -213,16 +216,19 @@ static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_k
 }
 
 /* What a member cannot choose, since its parent has. */
-static const uint32_t parents_keys = CY_KEY_BIT(CY_KEY_MEMBIND) | CY_KEY_BIT(CY_KEY_NUMA) | CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_PREEMPTIBLE);
+static const uint32_t parents_keys = CY_KEY_BIT(CY_KEY_MEMBIND) | CY_KEY_BIT(CY_KEY_NUMA) |
+				     CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_PREEMPTIBLE);
 
 static int check_pairings(const struct cy_spec *spec, uint32_t changed, struct cy_error *err)
 {
 	uint32_t given = cy_spec_difference(spec, NULL);
 
-	for_each_key(key) {
+	for_each_key(key)
+	{
 		uint32_t bit = CY_KEY_BIT(key);
 
-		if (given & bit && !suits_mode(spec, key) && (changed & bit || !cy_key_table[key].sleeps))
+		if (given & bit && !suits_mode(spec, key) &&
+		    (changed & bit || !cy_key_table[key].sleeps))
 			return refuse_pairing(spec, key, CY_KEY_MODE, err);
 		if (given & bit & parents_keys && spec->within)
 			return refuse_pairing(spec, key, CY_KEY_WITHIN, err);
@@ -231,11 +237,14 @@ static int check_pairings(const struct cy_spec *spec, uint32_t changed, struct c
 		return refuse_pairing(spec, CY_KEY_NUMA, CY_KEY_MODE, err);
 	if (spec->mode == CY_MODE_ANY && spec->membind == CY_YES)
 		return refuse_pairing(spec, CY_KEY_MEMBIND, CY_KEY_MODE, err);
-	if (spec->rt_priority && !cy_spec_owns_cores(spec) && !(spec->within && spec->mode == CY_MODE_SHARE))
+	if (spec->rt_priority && !cy_spec_owns_cores(spec) &&
+	    !(spec->within && spec->mode == CY_MODE_SHARE))
 		return refuse_pairing(spec, CY_KEY_RT_PRIORITY, CY_KEY_MODE, err);
 	if (cy_spec_owns_cores(spec) && spec->vcores % CY_VCORE)
-		return cy_fail(err, EINVAL, "vcores=%s must be whole for mode=%s; vcores=%s would be",
-			       CY_VCORES_STR(spec->vcores), cy_mode_names[spec->mode], CY_VCORES_STR(roundup(spec->vcores, CY_VCORE)));
+		return cy_fail(err, EINVAL,
+			       "vcores=%s must be whole for mode=%s; vcores=%s would be",
+			       CY_VCORES_STR(spec->vcores), cy_mode_names[spec->mode],
+			       CY_VCORES_STR(roundup(spec->vcores, CY_VCORE)));
 	return 0;
 }
 
@@ -248,13 +257,16 @@ static int count_cpus(struct cy_spec *spec, bool count_is_new, struct cy_error *
 		return 0;
 	listed = hwloc_bitmap_weight(spec->cpus) * CY_VCORE;
 	if (count_is_new && spec->vcores != listed)
-		return cy_fail(err, EINVAL, "vcores=%s contradicts cpus=%s; cpus=auto or vcores=%s would not",
-			       CY_VCORES_STR(spec->vcores), CY_SET_STR(spec->cpus), CY_VCORES_STR(listed));
+		return cy_fail(err, EINVAL,
+			       "vcores=%s contradicts cpus=%s; cpus=auto or vcores=%s would not",
+			       CY_VCORES_STR(spec->vcores), CY_SET_STR(spec->cpus),
+			       CY_VCORES_STR(listed));
 	spec->vcores = listed;
 	return 0;
 }
 
-int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct cy_spec **merged, struct cy_error *err)
+int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct cy_spec **merged,
+		  struct cy_error *err)
 {
 	CY_AUTO_SPEC struct cy_spec *spec = calloc(1, sizeof(*spec));
 	int r;
@@ -265,7 +277,9 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 	for_each_key(key)
 		if (!copy_value(spec, cy_ask_names(ask, key) ? &ask->values : base ?: &defaults, &cy_key_table[key]))
 			return cy_fail_oom(err);
-	r = count_cpus(spec, cy_ask_names(ask, CY_KEY_VCORES) && (!base || base->vcores != spec->vcores), err);
+	r = count_cpus(spec,
+		       cy_ask_names(ask, CY_KEY_VCORES) && (!base || base->vcores != spec->vcores),
+		       err);
 	if (r == 0)
 		r = check_pairings(spec, cy_spec_difference(spec, base), err);
 	if (r == 0)
@@ -280,7 +294,8 @@ bool cy_spec_show_value(const struct cy_spec *spec, enum cy_key key, struct cy_b
 
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf)
 {
-	for_each_key(key) {
+	for_each_key(key)
+	{
 		size_t start = buf->length;
 
 		if (!(keys & CY_KEY_BIT(key)) || !suits_mode(spec, key))
@@ -299,7 +314,8 @@ void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, str
 
 void cy_spec_show_given(const struct cy_spec *spec, char separator, struct cy_buf *buf)
 {
-	const uint32_t essential = CY_KEY_BIT(CY_KEY_QUEUE) | CY_KEY_BIT(CY_KEY_MODE) | CY_KEY_BIT(CY_KEY_VCORES);
+	const uint32_t essential =
+		CY_KEY_BIT(CY_KEY_QUEUE) | CY_KEY_BIT(CY_KEY_MODE) | CY_KEY_BIT(CY_KEY_VCORES);
 
 	cy_spec_show(spec, cy_spec_difference(spec, NULL) | essential, separator, buf);
 }

@@ -74,7 +74,8 @@ struct cy_ask {
 /* Adds the text's pairs, checking each by itself. Returns how many there were. */
 int cy_ask_parse(struct cy_ask *ask, const char *text, size_t length, struct cy_error *err);
 int cy_ask_set(struct cy_ask *ask, const char *key, const char *value, struct cy_error *err);
-/* Names every other key with its default, so that the ask replaces a spec rather than adds to it. */
+/* Names every other key with its default, so that the ask replaces a spec rather than adds to it.
+ */
 void cy_ask_complete(struct cy_ask *ask);
 void cy_ask_clear(struct cy_ask *ask);
 
@@ -117,5 +118,6 @@ static inline bool cy_spec_owns_cores(const struct cy_spec *spec)
 
 static inline bool cy_spec_binds_memory(const struct cy_spec *spec)
 {
-	return spec->membind == CY_YES || (spec->membind == CY_AUTOMATIC && cy_spec_owns_cores(spec) && spec->memory);
+	return spec->membind == CY_YES ||
+	       (spec->membind == CY_AUTOMATIC && cy_spec_owns_cores(spec) && spec->memory);
 }

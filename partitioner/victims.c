@@ -18,7 +18,8 @@ static cy_amount lasting(const struct cy_queue *queue, enum cy_resource r)
 	return queue->account[r].allocated - queue->account[r].leaving;
 }
 
-cy_amount cy_lasting_surplus(struct cy_model *model, struct cy_queue *leaf, enum cy_resource resource)
+cy_amount cy_lasting_surplus(struct cy_model *model, struct cy_queue *leaf,
+			     enum cy_resource resource)
 {
 	if (lasting(leaf, resource) <= leaf->account[resource].guaranteed)
 		return 0;
@@ -31,11 +32,13 @@ static cy_amount yield_of(const struct cy_record *victim, enum cy_resource r)
 }
 
 /* A leaf's surplus, if giving it up would ease what the request lacks. */
-static cy_amount useful_surplus(const struct cy_hunt *hunt, struct cy_queue *leaf, enum cy_resource r)
+static cy_amount useful_surplus(const struct cy_hunt *hunt, struct cy_queue *leaf,
+				enum cy_resource r)
 {
 	const struct cy_queue *under = hunt->attempt->lack.under[r];
 
-	if (!under || !cy_queue_is_within(leaf, under) || (r == CY_MB && leaf->preemption != CY_PREEMPT_KILL))
+	if (!under || !cy_queue_is_within(leaf, under) ||
+	    (r == CY_MB && leaf->preemption != CY_PREEMPT_KILL))
 		return 0;
 	return cy_lasting_surplus(hunt->attempt->plan->model, leaf, r);
 }
@@ -54,21 +57,26 @@ static bool lies_where_needed(const struct cy_hunt *hunt, const struct cy_record
 	if (attempt->lack.cores && !grant->held)
 		return false;
 	for (unsigned int i = 0; on_a_node && i < grant->n_charges; i++)
-		if (hunt->node >= 0 ? grant->charges[i].node == hunt->node : cy_spec_allows_node(attempt->spec, grant->charges[i].node))
+		if (hunt->node >= 0 ? grant->charges[i].node == hunt->node
+				    : cy_spec_allows_node(attempt->spec, grant->charges[i].node))
 			return true;
 	return !on_a_node;
 }
 
 /* No queue is pushed below its guarantee for one that would end above its own. */
-static bool respects_guarantees(const struct cy_attempt *attempt, const struct cy_record *victim, enum cy_resource r)
+static bool respects_guarantees(const struct cy_attempt *attempt, const struct cy_record *victim,
+				enum cy_resource r)
 {
 	const struct cy_queue *asking = attempt->wish->queue;
 	const struct cy_account *account = &asking->account[r];
 	cy_amount yield = yield_of(victim, r);
 
-	if (!attempt->lack.under[r] || !yield || account->allocated + account->promised + cy_record_pending(attempt->wish, r) <= account->guaranteed)
+	if (!attempt->lack.under[r] || !yield ||
+	    account->allocated + account->promised + cy_record_pending(attempt->wish, r) <=
+		    account->guaranteed)
 		return true;
-	for (const struct cy_queue *queue = victim->queue; !cy_queue_is_within(asking, queue); queue = queue->parent)
+	for (const struct cy_queue *queue = victim->queue; !cy_queue_is_within(asking, queue);
+	     queue = queue->parent)
 		if (lasting(queue, r) - yield < queue->account[r].guaranteed)
 			return false;
 	return true;
@@ -86,7 +94,8 @@ static bool may_take(const struct cy_hunt *hunt, const struct cy_record *victim,
 
 		if (!respects_guarantees(hunt->attempt, victim, r))
 			return false;
-		eases = eases || (yield && useful_surplus(hunt, victim->queue, r) > (sparing ? yield : 0));
+		eases = eases ||
+			(yield && useful_surplus(hunt, victim->queue, r) > (sparing ? yield : 0));
 	}
 	return eases;
 }
@@ -99,7 +108,8 @@ static struct cy_record *largest_of(const struct cy_hunt *hunt, const struct cy_
 	cy_tree_for_each(link, &leaf->takeable) {
 		struct cy_record *record = CY_RECORD(link, in_queue);
 
-		if ((!largest || record->size[r] > largest->size[r]) && may_take(hunt, record, false))
+		if ((!largest || record->size[r] > largest->size[r]) &&
+		    may_take(hunt, record, false))
 			largest = record;
 	}
 	return largest;
@@ -124,12 +134,15 @@ void cy_hunt_start(struct cy_hunt *hunt)
 	cy_tree_for_each(link, &model->queues) {
 		struct cy_queue *leaf = CY_QUEUE(link, by_age);
 
-		if (!leaf->takeable.root || leaf == hunt->attempt->wish->queue || leaf->preemption == CY_PREEMPT_OFF)
+		if (!leaf->takeable.root || leaf == hunt->attempt->wish->queue ||
+		    leaf->preemption == CY_PREEMPT_OFF)
 			continue;
 		if (!is_source(hunt, leaf) || (!hunt->may_wait && !cy_yields_at_once(leaf)))
 			continue;
 		source->largest = hunt->order == CY_CHEAPEST ? NULL : largest_of(hunt, leaf);
-		source->next = hunt->order == CY_LARGEST ? source->largest : CY_RECORD(cy_tree_first(&leaf->takeable), in_queue);
+		source->next = hunt->order == CY_LARGEST
+				       ? source->largest
+				       : CY_RECORD(cy_tree_first(&leaf->takeable), in_queue);
 		if (source->next)
 			cy_tree_add(&hunt->sources, &source++->link, compare_sources);
 	}

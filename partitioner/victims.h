@@ -21,7 +21,8 @@ void cy_hunt_start(struct cy_hunt *hunt);
 const struct cy_record *cy_hunt_next(struct cy_hunt *hunt);
 
 /* What a leaf holds above its fair share, once those under notice have gone. */
-cy_amount cy_lasting_surplus(struct cy_model *model, struct cy_queue *leaf, enum cy_resource resource);
+cy_amount cy_lasting_surplus(struct cy_model *model, struct cy_queue *leaf,
+			     enum cy_resource resource);
 /* Whether its containers are preempted inside the write. */
 bool cy_yields_at_once(const struct cy_queue *leaf);
 cy_usec cy_grace(const struct cy_queue *leaf);
