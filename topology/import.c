@@ -137,9 +137,10 @@ static unsigned int *read_distances(hwloc_topology_t source, const struct cy_num
 		farthest = MAX(farthest, largest);
 		hwloc_distances_release(source, matrix);
 	}
-	for (unsigned int i = 0; i < n * n; i++)
-		if (!distances[i])
-			distances[i] = i / n == i % n ? LOCAL_DISTANCE : farthest;
+	for (size_t a = 0; a < n; a++)
+		for (size_t b = 0; b < n; b++)
+			if (!distances[a * n + b])
+				distances[a * n + b] = a == b ? LOCAL_DISTANCE : farthest;
 	return distances;
 }
 

@@ -64,7 +64,7 @@ static bool choose(struct trial *t)
 
 static unsigned int largest_core(const struct cy_machine *machine)
 {
-	int size = 0;
+	int size = 1;
 
 	for (unsigned int i = 0; i < machine->n_cores; i++)
 		size = MAX(size, hwloc_bitmap_weight(machine->cores[i].cpus));
@@ -113,10 +113,10 @@ static void the_choice_is_the_best_of_all_subsets(void **state)
 static unsigned int fewest_nodes(const struct oracle_case *asked, unsigned int n_nodes)
 {
 	const unsigned int count = asked->query.count, width = count + 1;
-	CY_AUTO_FREE cy_mib *most = malloc(sizeof(*most) * (n_nodes + 1) * width);
+	CY_AUTO_FREE cy_mib *most = calloc((n_nodes + 1) * width, sizeof(*most));
 
-	for (unsigned int i = 0; i < (n_nodes + 1) * width; i++)
-		most[i] = i ? INT32_MIN : 0;
+	for (unsigned int i = 1; i < (n_nodes + 1) * width; i++)
+		most[i] = INT32_MIN;
 	for (unsigned int n = 0; n < n_nodes; n++)
 		for (unsigned int k = n + 1; k > 0; k--)
 			for (unsigned int c = 0; c <= count; c++) {

@@ -199,16 +199,17 @@ static void a_stacked_device_lies_where_its_members_do(void **state)
 
 static void pages_move_to_the_node_that_is_named(void **state)
 {
-	AUTO_MACHINE struct cy_machine *machine = discovered();
-	CY_AUTO_SET cy_set *to = cy_set_new();
+	AUTO_MACHINE struct cy_machine *machine = NULL;
+	CY_AUTO_SET cy_set *to = NULL;
 	char *page;
 
-	if (hwloc_bitmap_weight(machine->mems) < 2) {
-		print_message("needs two NUMA nodes\n");
-		cy_machine_unref(CY_TAKE(machine));
-		hwloc_bitmap_free(CY_TAKE(to));
+	if (access("/sys/devices/system/node/node1", F_OK) < 0 ||
+	    get_mempolicy(NULL, NULL, 0, NULL, 0) < 0) {
+		print_message("needs two NUMA nodes, and the right to ask where a page is\n");
 		skip();
 	}
+	machine = discovered();
+	to = cy_set_new();
 	page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	*page = 1;
 	cy_set_for_each(node, machine->mems) {
