@@ -41,8 +41,8 @@ static void clean_xml(struct cy_buf *xml)
 	size_t length = 0;
 
 	for (const char *at = cy_skip_prefix(xml->data, "\xef\xbb\xbf") ?: xml->data; *at; at++)
-		if (*at != '\r' && (length || !isspace((unsigned char)*at)))
-			xml->data[length++] = *at;
+		if (!cy_skip_prefix(at, "\r\n") && (length || !isspace((unsigned char)*at)))
+			xml->data[length++] = *at == '\r' ? '\n' : *at;
 	cy_buf_truncate(xml, length);
 }
 

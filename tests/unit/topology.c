@@ -237,19 +237,19 @@ static void machines_are_equal_only_if_their_shapes_are(void **state)
 	assert_false(cy_machine_equal(a, c));
 }
 
-static void xml_saved_on_windows_reads_like_the_original(void **state)
+static void xml_with_a_bom_and_any_line_ends_reads_like_the_original(void **state)
 {
 	const char *path = exported(sketch(TWO_NODES), NULL, NULL);
 	AUTO_MACHINE struct cy_machine *clean = machine_from(path);
 	AUTO_MACHINE struct cy_machine *other = NULL;
 	CY_AUTO_BUF struct cy_buf xml = { 0 };
-	CY_AUTO_BUF struct cy_buf windows = { 0 };
+	CY_AUTO_BUF struct cy_buf retyped = { 0 };
 
 	assert_int_equal(cy_read_file(AT_FDCWD, path, SIZE_MAX, &xml), 0);
-	cy_buf_puts(&windows, "\xef\xbb\xbf\r\n");
+	cy_buf_puts(&retyped, "\xef\xbb\xbf\r\n");
 	for (char *rest = xml.data, *line; (line = strsep(&rest, "\n"));)
-		cy_buf_printf(&windows, "%s\r\n", line);
-	other = machine_from(saved(windows.data));
+		cy_buf_printf(&retyped, "%s%s", line, strstr(line, "DOCTYPE") ? "\r" : "\r\n");
+	other = machine_from(saved(retyped.data));
 	assert_true(cy_machine_equal(clean, other));
 }
 
@@ -306,7 +306,7 @@ int main(void)
 		cmocka_unit_test(favoured_cores_do_not_make_a_hybrid),
 		cmocka_unit_test(a_restricted_machine_has_only_what_is_left),
 		cmocka_unit_test(machines_are_equal_only_if_their_shapes_are),
-		cmocka_unit_test(xml_saved_on_windows_reads_like_the_original),
+		cmocka_unit_test(xml_with_a_bom_and_any_line_ends_reads_like_the_original),
 		cmocka_unit_test(a_bad_description_is_refused_with_its_cause),
 		cmocka_unit_test(a_machine_past_the_limits_is_refused_before_it_is_built),
 		cmocka_unit_test(a_described_device_is_found_by_name_or_address),
