@@ -99,7 +99,7 @@ static void draw_band(const struct layout *layout, struct span band, struct cy_b
 		fill = lent ? "╍" : layout->map->screen->colour ? " " : "━";
 		cy_buf_printf(out, "\033[38;5;16;48;5;%dm", badge.colour);
 		cy_buf_printf(&label, " %c %s ", badge.letter, cpu->owner);
-		if ((int)label.length > width) {
+		if ((int)label.length + lent > width) {
 			cy_buf_truncate(&label, 0);
 			cy_buf_putc(&label, badge.letter);
 		}

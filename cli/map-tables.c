@@ -91,7 +91,7 @@ void cy_map_draw_queues(const struct cy_map *map, struct cy_buf *out)
 	if (bar_width > 0)
 		cy_buf_puts(out, "  " CY_GREEN "■" CY_FAINT " used  " CY_BLUE "□" CY_FAINT
 				 " allocated  " CY_RED "×" CY_FAINT " owed  " CY_PLAIN "┃" CY_FAINT
-				 " guarantee  · may borrow" CY_PLAIN "\n");
+				 " guarantee  · room to its ceiling" CY_PLAIN "\n");
 }
 
 struct entry {

@@ -60,7 +60,8 @@ static void draw_heading(const struct cy_map *map, bool simulated, struct cy_buf
 		      CY_FIGURE_STR(node, "capacity.vcores"),
 		      CY_FIGURE_STR(node, "allocated.vcores"),
 		      CY_FIGURE_STR(node, "utilization.vcores"));
-	cy_buf_printf(out, CY_FAINT " · " CY_PLAIN "%sG: " CY_BOLD "%sG" CY_PLAIN " allocated\n\n",
+	cy_buf_printf(out,
+		      CY_FAINT " · " CY_PLAIN "%s GiB: " CY_BOLD "%s" CY_PLAIN " allocated\n\n",
 		      cy_figure_text(cy_json_number(node, "capacity.mb") / 1024).text,
 		      cy_figure_text(cy_json_number(node, "allocated.mb") / 1024).text);
 }
