@@ -237,8 +237,8 @@ void cy_plan_finish(struct cy_plan *plan)
 {
 	size_t n = 0;
 
-	for (struct cy_change *change = plan->changes; change < plan->changes + plan->n_changes;
-	     change++) {
+	for (size_t i = 0; i < plan->n_changes; i++) {
+		struct cy_change *change = &plan->changes[i];
 		struct cy_container *container =
 			change->kind == CY_CHANGE_CONTAINER ? change->container.object : NULL;
 
