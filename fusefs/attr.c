@@ -32,11 +32,10 @@ void cy_attr_show(const struct cy_view *view, struct cy_buf *buf)
 		view->attr->show(view, buf);
 }
 
-/* An empty setting keeps its newline, or there would be nothing to write back. */
 void cy_attr_show_file(const struct cy_view *view, struct cy_buf *buf)
 {
 	cy_attr_show(view, buf);
-	if (view->attr->form != CY_FORM_LINES && (buf->length || view->setting))
+	if (view->attr->form != CY_FORM_LINES && buf->length)
 		cy_buf_putc(buf, '\n');
 }
 

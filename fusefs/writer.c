@@ -18,7 +18,7 @@ struct cy_writer {
 	uint64_t serial;  /* of the container or queue; 0 until a new placement is decided */
 	pid_t pid;	  /* of whoever wrote last */
 	uint64_t process; /* likewise, as a flush names it */
-	off_t end;	  /* of the last write */
+	off_t offset; /* of the last write */
 
 	struct cy_buf text;  /* written, and not yet parsed */
 	struct cy_buf value; /* a setting, as it was last submitted */
@@ -175,8 +175,7 @@ static bool is_blank(const struct cy_buf *text)
 	CY_AUTO_READER struct cy_reader reader = { 0 };
 	const char *value;
 
-	return read_value(&reader, text, &value, NULL) == 0 && !*value &&
-	       !strpbrk(cy_buf_text(text), "\"'");
+	return read_value(&reader, text, &value, NULL) == 0 && !*value;
 }
 
 static bool is_one_value(const struct cy_writer *writer, const struct cy_buf *text)
@@ -527,10 +526,10 @@ void cy_writer_write(struct cy_handle *handle, fuse_req_t req, const char *bytes
 	}
 	if (writer->answered)
 		start_over(writer);
-	if (offset < writer->end && !writer->appends)
+	if (offset <= writer->offset && !writer->appends)
 		cy_buf_free(&writer->value);
 	writer->answered = false;
-	writer->end = offset + 1;
+	writer->offset = offset;
 	writer->pid = fuse_req_ctx(req)->pid;
 	writer->process = process;
 	cy_handle_answer(handle, NULL);

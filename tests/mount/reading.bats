@@ -1,0 +1,169 @@
+#!/usr/bin/env bats
+# Reading: names, sizes, listings and the big files.
+
+load helpers
+load files
+
+setup() { in_the_mount; }
+
+@test "every tool gets what cat shows, and every size is its content's" {
+	place web mode=exclusive vcores=2
+	place batch mode=share vcores=1.5
+	mkdir "$T/tar" "$T/busybox"
+	cp -r . "$T/cp"
+	tar c . | tar x -C "$T/tar"
+	busybox tar c . | tar x -C "$T/busybox"
+	for copy in cp tar busybox; do diff -r . "$T/$copy"; done
+	grep -rq exclusive .
+	py <<-'END'
+		for folder, _, names in os.walk("."):
+		    for path in (f"{folder}/{name}" for name in names):
+		        equal((path, os.stat(path).st_size), (path, len(get(path).encode())))
+	END
+}
+
+@test "sendfile gets all of a text that has grown or shrunk since its name was cached" {
+	for vcores in 1 10.125 2; do
+		place batch mode=share vcores=$vcores
+		equal "$(busybox cat containers/batch/allocated.vcores)" $vcores
+		busybox cat snapshot.json | cmp - snapshot.json
+	done
+}
+
+@test "an open file reads one text however small the reads, and a new one from its start" {
+	py <<-'END'
+		fd, before = os.open("status", O_RDONLY), get("status")
+		first = os.read(fd, 1).decode()
+		put("placements/web", "mode=exclusive vcores=2")
+		equal(os.fstat(fd).st_size, len(before))
+		equal(first + rest(fd, 7), before)
+		assert b"web" in os.pread(fd, 9999, 0)
+	END
+}
+
+@test "a cached name never shows what has ended, nor hides what is new" {
+	gone containers/web
+	for cpus in 2-3 8-9; do
+		place web mode=exclusive cpus=$cpus
+		is containers/web/cpus $cpus
+		has placements/web cpus=$cpus
+		rm placements/web
+		gone containers/web
+		[[ ! -r containers/web/cpus ]]
+		fails_with ENOENT cat containers/web/cpus
+		fails_with ENOENT ls containers/web
+	done
+	is queues/default/capacity 1w
+	exists pools/numa1/cpus
+	printf '[node]\ncpus=0-7\n[queue etl]\n' >.new
+	mv .new config
+	gone queues/default/capacity
+	gone pools/numa1/cpus
+	mkdir queues/default
+	is queues/default/capacity 1w
+}
+
+@test "a listing gives each name once, while others come and go" {
+	py <<-'END'
+		names = {f"{n:0100}" for n in range(1000)}
+		for name in names:
+		    put(f"placements/{name}", "mode=any vcores=1")
+		equal(sorted(os.listdir("containers")), sorted(names))
+		seen = []
+		for entry in os.scandir("placements"):
+		    seen.append(entry.name)
+		    os.unlink(entry.path)
+		equal(sorted(seen), sorted(names))
+	END
+}
+
+@test "pools list their containers, and queues those in and below them" {
+	place batch mode=share vcores=1.5 numa=1
+	place idle mode=any vcores=1
+	place web mode=reserved cpus=2-3
+	place db mode=exclusive cpus=4-5
+	equal "$(echo pools/*)" "pools/any pools/numa0 pools/numa1"
+	is pools/numa0/cpus 0-1,6-7
+	is pools/numa0/containers ''
+	is pools/numa1/containers batch
+	is pools/numa1/allocated.vcores 1.5
+	is pools/any/cpus 0-3,6-15
+	is pools/any/containers idle
+	equal "$(sort queues/containers | xargs)" "batch db idle web"
+	has queues/default/stat $'\nallocated.vcores 5.5\n' $'\nadmitted 4\n'
+	equal "$(sed -n 3p node/map)" "2 1 0 0 0 performance web"
+	[[ ! -s containers/web/reason ]]
+}
+
+@test "the snapshot holds what the files do, with numbers as numbers" {
+	mkdir queues/a queues/a/b
+	echo 3 >queues/a/max_containers
+	echo 1 >node/housekeeping
+	place web queue=a/b mode=exclusive vcores=2 memory=1G
+	place 7 mode=share vcores=0.5
+	py <<-'END'
+		import json
+		all = json.loads(get("snapshot.json"))
+		folders = {"node": all["node"], "queues": all["queues"].pop("root")}
+		for kind in "pools", "queues", "containers":
+		    folders.update({f"{kind}/{name}": files for name, files in all[kind].items()})
+		equal(len(folders), 10)
+		for folder, files in folders.items():
+		    for name in set(os.listdir(folder)) - {"map", "stat", "procs", "containers", "a", "b", "default"}:
+		        shown = "unknown" if files[name] is None else str(files[name])
+		        equal((folder, name, shown), (folder, name, get(f"{folder}/{name}").strip()))
+		equal(all["node"]["housekeeping"], "1")
+		equal(all["queues"]["a"]["max_containers"], 3)
+		equal(all["containers"]["7"]["allocated.vcores"], 0.5)
+		equal(sum(cpu["owner"] == "web" for cpu in all["cpus"]), 2)
+	END
+}
+
+@test "metrics are in base units, and promtool finds no fault" {
+	place web mode=exclusive vcores=2 memory=1G
+	has metrics.prom 'cpuyard_queue_allocated_bytes{queue="root"} 1073741824' \
+		'cpuyard_node_capacity_vcores 16' 'cpuyard_queue_admitted_total{queue="default"} 1' \
+		'cpuyard_container_info{container="web",queue="default",mode="exclusive",state="running",'
+	need_program promtool
+	promtool check metrics <metrics.prom
+}
+
+@test "a user's text stays text in the snapshot" {
+	place web mode=share vcores=1 'owner=CORP\\alice'
+	echo 'CORP\bob' >queues/submitters
+	equal "$(jq -r .queues.root.submitters snapshot.json)" 'CORP\bob'
+	equal "$(jq -r .containers.web.owner snapshot.json)" "$(<containers/web/owner)"
+}
+
+@test "status fits one screen, and says what it left out" {
+	mkdir queues/a-queue-with-a-name-that-is-much-too-long-{1..20}
+	for n in {1..30}; do place "a-container-with-a-name-that-is-too-long-$n" mode=any vcores=1; done
+	place web mode=exclusive vcores=2
+	equal "$(wc -l <status)" 24
+	(($(wc -L <status) <= 80))
+	has status $'\nweb ' 'and 16 more in queues/' 'and 26 more in containers/'
+}
+
+@test "the reference names every file and metric, and no other" {
+	local page=$BATS_TEST_DIRNAME/../../docs/files.md
+	place ID mode=share vcores=1
+	py >"$T/mount" <<-'END'
+		import re
+		for folder in ".", "node", "queues/default", "pools/any", "containers/ID":
+		    print(*(f"{folder.split('/')[0]} {e.name}" for e in os.scandir(folder) if e.is_file()), sep="\n")
+		print(*(f"metric {name}" for name in re.findall(r"# TYPE (\w+)", get("metrics.prom"))), sep="\n")
+	END
+	PAGE=$page py >"$T/page" <<-'END'
+		import itertools, re
+		places = {"The top": ".", "node/": "node", "queues/": "queues", "pools/NAME/": "pools",
+		          "containers/ID/": "containers", "Metrics": "metric"}
+		for line in get(os.environ["PAGE"]).splitlines():
+		    if line.startswith("## "):
+		        place = places.get(line[3:].strip("`"))
+		    elif line.startswith("| `") and place:
+		        for name in re.findall(r"`(.*?)`", line.split("|")[1]):
+		            choices = (part.split(",") for part in re.split("[{}]", re.sub(r"\.R$", ".{vcores,mb}", name)))
+		            print(*(f"{place} {''.join(parts)}" for parts in itertools.product(*choices)), sep="\n")
+	END
+	diff <(sort "$T/mount") <(sort "$T/page")
+}

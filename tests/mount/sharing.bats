@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# One mount for many users: who may do what, what is private, and how much each can make it hold.
+
+load helpers
+load files
+
+setup() {
+	need_root
+	in_the_mount
+	echo "$ALICE,$BOB" >queues/default/submitters
+}
+
+@test "a submitter creates, edits, replaces and removes a placement that is theirs" {
+	as "$ALICE" sh -ec '
+		echo mode=exclusive vcores=8 >placements/web
+		sed -i s/vcores=8/vcores=6/ placements/web
+		echo vcores=4 >placements/.new
+		mv placements/.new placements/web
+		chmod 600 placements/web
+		test -w placements/web' 2>"$T/said"
+	is "$T/said" ''
+	count containers/web/cpus 4
+	equal "$(stat -c %u placements/web)" "$ALICE"
+	as "$ALICE" rm placements/web
+	gone containers/web
+}
+
+@test "anyone reads, and nobody changes what is not theirs" {
+	as "$ALICE" sh -c 'echo mode=exclusive vcores=2 >placements/web'
+	as "$BOB" tar c . >/dev/null
+	py <<-'END'
+		become(BOB)
+		assert not os.access("placements/web", os.W_OK, effective_ids=True)
+		for path, text in ("placements/web", "vcores=4"), ("queues/default/capacity", "5%"), ("node/cpus", "0-7"):
+		    fails("EACCES", put, path, text)
+		    assert get("last_error").startswith(path)
+		    put("placements/.new", text)
+		    fails("EACCES", os.rename, "placements/.new", path)
+		put(".new", "[node]")
+		fails("EACCES", os.rename, ".new", "config")
+		fails("EACCES", os.unlink, "placements/web")
+		fails("EACCES", os.mkdir, "queues/bob")
+		fails("EPERM", os.chmod, "placements/web", 0o666)
+	END
+	count containers/web/cpus 2
+}
+
+@test "a write has the rights of whoever opened the file" {
+	py <<-'END'
+		become(BOB)
+		fd = os.open("queues/default/state", O_WRONLY)
+		become(0)
+		fails("EACCES", os.write, fd, b"stopped")
+	END
+}
+
+@test "scratch files, last_error and explain are each user's own" {
+	py <<-'END'
+		for uid in ALICE, BOB:
+		    become(uid)
+		    equal((os.listdir("placements"), get("last_error"), get("explain")), ([], "", ""))
+		    fails("ENOENT", get, "placements/.new")
+		    put("placements/.new", str(uid))
+		    put("explain", f"vcores={uid}")
+		    fails("EINVAL", put, "placements/x", f"mode={uid}")
+		for uid in ALICE, BOB:
+		    become(uid)
+		    equal(get("placements/.new"), str(uid))
+		    assert str(uid) in get("last_error") and str(uid) in get("explain")
+	END
+}
+
+@test "a file that is held open and never written keeps its name from nobody" {
+	py <<-'END'
+		become(BOB)
+		create("placements/web")
+		become(0)
+		os.write(create("placements/web", O_WRONLY | O_EXCL), b"mode=any vcores=1")
+		equal(get("containers/web/owner"), "root\n")
+	END
+}
+
+@test "what one user makes the mount hold is bounded, and others do not suffer" {
+	py <<-'END'
+		import resource
+		resource.setrlimit(resource.RLIMIT_NOFILE, (9000, 9000))
+
+		def until_refused(call):
+		    made = []
+		    while len(made) < 8500:
+		        try:
+		            made.append(call(len(made)))
+		        except OSError as error:
+		            equal(error.errno, errno.EFBIG)
+		            return made
+		    raise AssertionError("never refused")
+
+		become(ALICE)
+		equal(len(until_refused(lambda n: put(f"placements/.{n}", ""))), 256)
+		equal(len(until_refused(lambda n: os.truncate(f"placements/.{n}", 16 << 20))), 4)
+		fails("EFBIG", get, "snapshot.json")
+		assert "64 MiB" in get("last_error")
+		os.unlink("placements/.0")
+		assert get("snapshot.json")
+		become(BOB)
+		assert 8100 < len(until_refused(lambda n: os.open("node/cpus", O_RDONLY))) <= 8192
+		become(0)
+		put("placements/web", "mode=any vcores=1")
+	END
+}
+
+@test "a stopped reader or writer holds up nobody, and a killed one leaves nothing" {
+	spawn bash -c 'exec 3<events 4<metrics.prom 5>placements/web 6>.new; read -rn1 <&4; kill -STOP $$'
+	eventually grep -q stopped "/proc/$PID/status"
+	place other mode=exclusive vcores=2
+	has metrics.prom other
+	end_process "$PID"
+	eventually gone placements/web
+}
+
+@test "a second daemon leaves a live mount alone, and a new one clears a dead mount" {
+	cd /
+	run timeout 10 cpuyardd --simulate 'core:2 pu:1' "$Y"
+	[[ $status != 0 && $output == *'already serving'* ]]
+	is "$Y/node/cpus" 0-15
+	kill_daemon
+	fails_with ENOTCONN cat "$Y/status"
+	restart_daemon
+	equal "$(grep -c " $Y " /proc/self/mountinfo)" 1
+}
