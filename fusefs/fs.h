@@ -15,6 +15,7 @@ struct cy_fs {
 	struct timespec mounted_at, changed_at;
 	cy_set *cpus, *nodes; /* working space for one value */
 
+	struct cy_sizes *sizes;
 	struct cy_user *users;
 	struct cy_private *privates;
 	struct cy_tree handles;

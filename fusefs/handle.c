@@ -36,6 +36,14 @@ static struct cy_handle *first_from(struct cy_fs *fs, fuse_ino_t ino, pid_t pid)
 	return handle_at(cy_tree_after(&fs->handles, &probe.by_file, compare_handles));
 }
 
+bool cy_handle_is_alone(const struct cy_handle *handle)
+{
+	const struct cy_handle *before = handle_at(cy_tree_previous(&handle->by_file));
+	const struct cy_handle *after = handle_at(cy_tree_next(&handle->by_file));
+
+	return !(before && before->ino == handle->ino) && !(after && after->ino == handle->ino);
+}
+
 static off_t text_end(const struct cy_handle *handle)
 {
 	return MAX(handle->origin, 0) + (off_t)handle->text->buf.length;

@@ -34,6 +34,8 @@ struct cy_handle {
 int cy_handle_new(const struct cy_view *view, int flags, struct cy_handle **handle,
 		  struct cy_error *err);
 void cy_handle_free(struct cy_handle *handle);
+/* Whether nothing else has the file open. */
+bool cy_handle_is_alone(const struct cy_handle *handle);
 /* Brings up to date what the user is charged for it. */
 void cy_handle_account(struct cy_handle *handle);
 /* After a write, the next read gives this text, or with NULL the file's. Takes the reference. */

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "fusefs/ops.h"
+#include "fusefs/sizes.h"
 #include "fusefs/user.h"
 
 enum {
@@ -134,7 +135,9 @@ int cy_fs_mount(const char *path, struct cy_engine *engine, struct cy_fs **fs, s
 				.gid = getegid(), .cpus = cy_set_new(),	   .nodes = cy_set_new() };
 	clock_gettime(CLOCK_REALTIME, &made->mounted_at);
 	made->changed_at = made->mounted_at;
-	r = made->cpus && made->nodes ? start_session(made, path, err) : cy_fail_oom(err);
+	made->sizes = cy_sizes_new();
+	r = made->cpus && made->nodes && made->sizes ? start_session(made, path, err)
+						     : cy_fail_oom(err);
 	if (r < 0) {
 		cy_fs_unmount(made);
 		return r;
@@ -161,6 +164,7 @@ void cy_fs_unmount(struct cy_fs *fs)
 		fuse_session_destroy(fs->session);
 	}
 	free(fs->buffer.mem);
+	free(fs->sizes);
 	hwloc_bitmap_free(fs->cpus);
 	hwloc_bitmap_free(fs->nodes);
 	free(fs);

@@ -1,4 +1,5 @@
 #include "fusefs/ops.h"
+#include "fusefs/sizes.h"
 #include "fusefs/tree.h"
 #include "fusefs/user.h"
 #include "fusefs/writer.h"
@@ -32,6 +33,8 @@ static int fill_stat(const struct cy_view *view, off_t size, struct stat *st)
 {
 	if (size < 0)
 		return (int)size;
+	if (view->attr)
+		cy_sizes_note(view->fs->sizes, view->ino, size);
 	*st = (struct stat){
 		.st_ino = view->ino,
 		.st_mode = cy_view_mode(view),
@@ -138,20 +141,6 @@ int cy_op_open_view(const struct cy_view *view, struct fuse_file_info *info,
 	return 0;
 }
 
-/*
- * sendfile(2) and splice(2) stop at the size that the kernel last heard of, and with the name
- * cached it has not asked. Storing nothing at the text's end raises that size, and takes no page.
- */
-static void announce_size(const struct cy_handle *handle)
-{
-	struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
-
-	if (handle->text && handle->text->buf.length)
-		fuse_lowlevel_notify_store(handle->fs->session, handle->ino,
-					   (off_t)handle->text->buf.length, &nothing,
-					   FUSE_BUF_NO_SPLICE);
-}
-
 void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
 {
 	struct cy_handle *handle;
@@ -164,9 +153,16 @@ void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
 		cy_op_refuse(req, &view, NULL, &err);
 		return;
 	}
-	announce_size(handle);
-	if (fuse_reply_open(req, info) < 0)
+	if (cy_sizes_raise(view.fs->sizes, handle) < 0) {
+		/* Keeps a costly text among the recent ones, for the second try. */
+		struct cy_text *text = cy_text_ref(handle->text);
+
 		cy_handle_free(handle);
+		cy_text_unref(text);
+		fuse_reply_err(req, ESTALE);
+	} else if (fuse_reply_open(req, info) < 0) {
+		cy_handle_free(handle);
+	}
 }
 
 void cy_op_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,

@@ -18,7 +18,7 @@ struct cy_writer {
 	uint64_t serial;  /* of the container or queue; 0 until a new placement is decided */
 	pid_t pid;	  /* of whoever wrote last */
 	uint64_t process; /* likewise, as a flush names it */
-	off_t offset; /* of the last write */
+	off_t offset;	  /* of the last write */
 
 	struct cy_buf text;  /* written, and not yet parsed */
 	struct cy_buf value; /* a setting, as it was last submitted */

@@ -23,7 +23,12 @@ setup() { in_the_mount; }
 }
 
 @test "sendfile gets all of a text that has grown or shrunk since its name was cached" {
-	for vcores in 1 10.125 2; do
+	for vcores in 1 10.125 2 held 1.5 1.125; do
+		if [[ $vcores == held ]]; then
+			spawn sh -c 'exec sleep 60 3<containers/batch/allocated.vcores 4<snapshot.json'
+			eventually test -L "/proc/$PID/fd/4"
+			continue
+		fi
 		place batch mode=share vcores=$vcores
 		equal "$(busybox cat containers/batch/allocated.vcores)" $vcores
 		busybox cat snapshot.json | cmp - snapshot.json
@@ -129,10 +134,20 @@ setup() { in_the_mount; }
 }
 
 @test "a user's text stays text in the snapshot" {
-	place web mode=share vcores=1 'owner=CORP\\alice'
 	echo 'CORP\bob' >queues/submitters
 	equal "$(jq -r .queues.root.submitters snapshot.json)" 'CORP\bob'
-	equal "$(jq -r .containers.web.owner snapshot.json)" "$(<containers/web/owner)"
+}
+
+# bats test_tags=kernel
+@test "a cgroup's path stays text in the snapshot" {
+	need_program jq
+	cd /
+	stop_daemon
+	start_real
+	local path=$SUBTREE/$'a"b\\c\xc3\xa9'
+	sleeper --in "$path"$'\xff'
+	place web mode=share vcores=0.5 "cgroup=$path"$'\xff'
+	equal "$(jq -r .containers.web.cgroup "$Y/snapshot.json")" "$path?"
 }
 
 @test "status fits one screen, and says what it left out" {

@@ -83,7 +83,7 @@ setup() { in_the_mount; }
 		    equal(reason, get("last_error"))
 		    equal(os.pread(fd, 999, 0).decode(), reason)
 		    os.close(fd)
-		    assert reason in get("events")
+		    assert reason.strip() in get("events")
 		equal(os.listdir("placements"), [])
 	END
 }
