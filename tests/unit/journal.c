@@ -28,13 +28,19 @@ static struct cy_buf seen;
 static char calls[64];
 static int syncs_to_fail;
 
+static void log_call(const char *name)
+{
+	size_t length = strlen(calls);
+
+	snprintf(calls + length, sizeof(calls) - length, "%s ", name);
+}
+
 static int log_sync(int fd)
 {
 	struct stat status;
 
 	assert_int_equal(fstat(fd, &status), 0);
-	if (strlen(calls) < sizeof(calls) - 16)
-		strcat(calls, S_ISDIR(status.st_mode) ? "folder " : "file ");
+	log_call(S_ISDIR(status.st_mode) ? "folder" : "file");
 	if (!syncs_to_fail)
 		return 0;
 	syncs_to_fail--;
@@ -54,8 +60,7 @@ int fdatasync(int fd)
 
 int renameat(int from_fd, const char *from, int to_fd, const char *to)
 {
-	if (strlen(calls) < sizeof(calls) - 16)
-		strcat(calls, "rename ");
+	log_call("rename");
 	return (int)syscall(SYS_renameat2, from_fd, from, to_fd, to, 0);
 }
 
@@ -523,7 +528,7 @@ static void add_random_entry(struct model *model, struct cy_batch *batch, struct
 		model_remove(model, i);
 		return;
 	}
-	strcpy(model->rows[i].key, key);
+	memcpy(model->rows[i].key, key, sizeof(key));
 	snprintf(model->rows[i].value, sizeof(model->rows[i].value), "%u", roll(dice, 1000));
 	model->rows[i].lifetime = lifetime;
 	cy_batch_put(batch, lifetime, key, model->rows[i].value);

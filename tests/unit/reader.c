@@ -9,15 +9,16 @@ static struct cy_buf out;
 /* All that is read, as <key|value> or [section], and then any error with its line. */
 static const char *read_all(read_function *read_one, const char *text)
 {
+	size_t length = strlen(text);
 	/* Without a NUL after it, so that a sanitizer sees any read past the end. */
-	CY_AUTO_FREE char *exact = malloc(MAX(strlen(text), 1));
+	CY_AUTO_FREE char *exact = malloc(MAX(length, 1));
 	CY_AUTO_READER struct cy_reader reader;
 	struct cy_error err;
 	struct cy_pair pair;
 	int r;
 
-	memcpy(exact, text, strlen(text));
-	assert_int_equal(cy_reader_open(&reader, exact, strlen(text), &err), 0);
+	memcpy(exact, text, length);
+	assert_int_equal(cy_reader_open(&reader, exact, length, &err), 0);
 	cy_buf_truncate(&out, 0);
 	while ((r = read_one(&reader, &pair, &err)) > 0) {
 		if (pair.key)
@@ -44,8 +45,7 @@ static void pairs_read_the_same_however_they_are_typed(void **state)
 		"mode=any\rvcores=2\r",
 		"\xef\xbb\xbfmode=any\n\xef\xbb\xbfvcores=2",
 		"  mode = any \t vcores\t=\t2  ",
-		"mode\xc2\xa0=\xc2\xa0"
-		"any\xc2\xa0vcores=2",
+		"mode\u00a0=\u00a0any\u00a0vcores=2",
 		"mode=\"any\" vcores = '2'",
 		"# it's x=1\n\nmode=any # or share\n\n#\nvcores=2 #",
 	};
