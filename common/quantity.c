@@ -172,22 +172,36 @@ int cy_parse_bool(const char *text, bool *value, struct cy_error *err)
 	return 0;
 }
 
-struct cy_short_text cy_decimal_text(int64_t scaled, unsigned int places, const char *unit)
-{
-	struct cy_short_text out;
-	char digits[24];
-	char *at = digits + sizeof(digits) - 1;
-	uint64_t rest = MAX(scaled, 0);
+enum { LONGEST_DECIMAL = 23 };
 
-	*at = '\0';
+/* Writes the digits and a NUL, and returns where that is. Large files are mostly made here. */
+static char *print_decimal(char *to, int64_t scaled, unsigned int places)
+{
+	uint64_t rest = MAX(scaled, 0);
+	char reversed[LONGEST_DECIMAL];
+	size_t length = 0;
+
+	if (!rest)
+		places = 0;
 	for (; places && rest % 10 == 0; places--)
 		rest /= 10;
 	for (unsigned int i = 0; rest || i <= places; i++, rest /= 10) {
 		if (places && i == places)
-			*--at = '.';
-		*--at = (char)('0' + rest % 10);
+			reversed[length++] = '.';
+		reversed[length++] = (char)('0' + rest % 10);
 	}
-	*stpncpy(stpcpy(out.text, at), unit, sizeof(out.text) - sizeof(digits)) = '\0';
+	while (length)
+		*to++ = reversed[--length];
+	*to = '\0';
+	return to;
+}
+
+struct cy_short_text cy_decimal_text(int64_t scaled, unsigned int places, const char *unit)
+{
+	struct cy_short_text out;
+
+	*stpncpy(print_decimal(out.text, scaled, places), unit,
+		 sizeof(out.text) - LONGEST_DECIMAL - 1) = '\0';
 	return out;
 }
 
@@ -213,7 +227,8 @@ struct cy_short_text cy_amount_text(enum cy_resource resource, cy_amount amount)
 
 void cy_buf_decimal(struct cy_buf *buf, int64_t scaled, unsigned int places)
 {
-	cy_buf_puts(buf, cy_decimal_text(scaled, places, "").text);
+	if (cy_buf_reserve(buf, LONGEST_DECIMAL))
+		buf->length = print_decimal(buf->data + buf->length, scaled, places) - buf->data;
 }
 
 void cy_buf_amount(struct cy_buf *buf, enum cy_resource resource, cy_amount amount)
