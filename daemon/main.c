@@ -8,7 +8,7 @@
 #include "daemon/options.h"
 #include "fusefs/fusefs.h"
 
-enum { CALLS, TERMINATE, INTERRUPT, HANG_UP, WATCHDOG, EVENTS };
+enum { CALLS, TERMINATE, INTERRUPT, HANG_UP, CHILD, WATCHDOG, EVENTS };
 
 struct daemon {
 	struct event_base *loop;
@@ -34,6 +34,14 @@ static void on_signal(evutil_socket_t signal, short what, void *context)
 		daemon->stopping = true;
 	else if (!daemon->stopping)
 		cy_engine_reload(daemon->engine);
+}
+
+static void on_child(evutil_socket_t signal, short what, void *context)
+{
+	struct daemon *daemon = context;
+
+	if (daemon->fs)
+		cy_fs_child_ended(daemon->fs);
 }
 
 static void on_watchdog(evutil_socket_t fd, short what, void *context)
@@ -66,6 +74,7 @@ static int serve(struct daemon *daemon, const char *mount, struct cy_error *err)
 	if (!listen_for(daemon, TERMINATE, SIGTERM, EV_SIGNAL, on_signal, 0) ||
 	    !listen_for(daemon, INTERRUPT, SIGINT, EV_SIGNAL, on_signal, 0) ||
 	    !listen_for(daemon, HANG_UP, SIGHUP, EV_SIGNAL, on_signal, 0) ||
+	    !listen_for(daemon, CHILD, SIGCHLD, EV_SIGNAL, on_child, 0) ||
 	    (watchdog && !listen_for(daemon, WATCHDOG, -1, 0, on_watchdog, watchdog)))
 		return cy_fail_oom(err);
 	/* Callers wait at the mount until the node has settled. */
@@ -118,6 +127,9 @@ static void prepare_process(void)
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	mallopt(M_ARENA_MAX, 1);
+	/* Left to itself, the threshold rises until the text of a large file is never given back.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);

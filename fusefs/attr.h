@@ -86,6 +86,8 @@ struct cy_attr {
 	unsigned int flags;
 	enum cy_input input;
 	enum cy_watch watch;
+	/* So many containers, a queue counting as two, take about 3 ms to show; 0: never. */
+	unsigned int forks_above;
 };
 
 /* The two rows of a figure that is kept for each resource. */

@@ -15,6 +15,7 @@ struct cy_fs {
 	struct timespec mounted_at, changed_at;
 	cy_set *cpus, *nodes; /* working space for one value */
 
+	struct cy_forked *forked;
 	struct cy_sizes *sizes;
 	struct cy_user *users;
 	struct cy_private *privates;
@@ -29,4 +30,13 @@ static inline struct cy_caller cy_caller_of(fuse_req_t req)
 	const struct fuse_ctx *context = fuse_req_ctx(req);
 
 	return (struct cy_caller){ context->uid, context->gid, context->pid };
+}
+
+/* Takes a negative errno. A call that has been put by gets its reply when it is served again. */
+static inline void cy_reply_failure(fuse_req_t req, int r)
+{
+	if (r == -EINPROGRESS)
+		fuse_reply_none(req);
+	else
+		fuse_reply_err(req, -r);
 }

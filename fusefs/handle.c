@@ -78,10 +78,11 @@ static bool is_affordable(const struct cy_handle *handle, const struct cy_text *
 static int take_text(struct cy_handle *handle, const struct cy_view *view, off_t origin,
 		     struct cy_error *err)
 {
-	CY_AUTO_TEXT struct cy_text *text = cy_text_of(view);
+	CY_AUTO_TEXT struct cy_text *text = NULL;
+	int r = cy_text_of(view, &text);
 
-	if (!text)
-		return cy_fail_oom(err);
+	if (r < 0)
+		return cy_fail(err, -r, "%s", strerror(-r));
 	if (!is_affordable(handle, text))
 		return cy_user_check(handle->user, err);
 	set_text(handle, CY_TAKE(text), origin);
@@ -238,7 +239,7 @@ void cy_handle_read(struct cy_handle *handle, fuse_req_t req, size_t size, off_t
 	}
 	r = prepare_read(handle, offset);
 	if (r < 0) {
-		fuse_reply_err(req, -r);
+		cy_reply_failure(req, r);
 		return;
 	}
 	size = reply_part(req, &handle->text->buf, size, offset - handle->origin);
@@ -273,8 +274,7 @@ off_t cy_view_size(const struct cy_view *view)
 		if (!open->spent || open->position < text_end(open))
 			return (off_t)open->text->buf.length;
 	}
-	text = cy_text_of(view);
-	return text ? (off_t)text->buf.length : -ENOMEM;
+	return cy_text_of(view, &text) ?: (off_t)text->buf.length;
 }
 
 off_t cy_handle_seek_end(struct cy_handle *handle, const struct cy_view *view)
@@ -297,9 +297,9 @@ static unsigned int news(const struct cy_handle *handle)
 		return events_size(handle) > MAX(handle->position, text_end(handle)) ? changed : 0;
 	if (cy_view_of(handle->fs, &handle->opener, handle->ino, &view) < 0)
 		return changed | POLLHUP;
-	now = cy_text_of(&view);
-	return now && cy_streq(cy_buf_text(&now->buf), cy_buf_text(&handle->text->buf)) ? 0
-											: changed;
+	if (cy_text_of(&view, &now) < 0)
+		return changed;
+	return cy_streq(cy_buf_text(&now->buf), cy_buf_text(&handle->text->buf)) ? 0 : changed;
 }
 
 unsigned int cy_handle_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)

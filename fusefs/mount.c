@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "fusefs/forked.h"
 #include "fusefs/ops.h"
 #include "fusefs/sizes.h"
 #include "fusefs/user.h"
@@ -61,6 +62,7 @@ static void changed(void *context)
 
 	clock_gettime(CLOCK_REALTIME, &fs->changed_at);
 	cy_texts_expire(fs, CY_NEVER);
+	cy_forked_outdate(fs->forked);
 	cy_handles_wake_watchers(fs);
 }
 
@@ -136,8 +138,10 @@ int cy_fs_mount(const char *path, struct cy_engine *engine, struct cy_fs **fs, s
 	clock_gettime(CLOCK_REALTIME, &made->mounted_at);
 	made->changed_at = made->mounted_at;
 	made->sizes = cy_sizes_new();
-	r = made->cpus && made->nodes && made->sizes ? start_session(made, path, err)
-						     : cy_fail_oom(err);
+	made->forked = cy_forked_new(made);
+	r = made->cpus && made->nodes && made->sizes && made->forked
+		    ? start_session(made, path, err)
+		    : cy_fail_oom(err);
 	if (r < 0) {
 		cy_fs_unmount(made);
 		return r;
@@ -156,6 +160,7 @@ void cy_fs_unmount(struct cy_fs *fs)
 	if (!fs)
 		return;
 	cy_engine_observe(fs->engine, &(struct cy_observer){ .changed = ignore });
+	cy_forked_free(fs->forked);
 	cy_handles_free(fs);
 	cy_users_free(fs);
 	cy_texts_expire(fs, CY_NEVER);
@@ -177,8 +182,9 @@ int cy_fs_fd(const struct cy_fs *fs)
 
 int cy_fs_serve(struct cy_fs *fs)
 {
-	cy_usec end = cy_now() + TURN_USEC;
+	cy_usec start = cy_now();
 
+	cy_texts_expire(fs, start - CY_RECENT);
 	do {
 		int r = fuse_session_receive_buf(fs->session, &fs->buffer);
 
@@ -187,6 +193,11 @@ int cy_fs_serve(struct cy_fs *fs)
 		if (r <= 0)
 			break;
 		fuse_session_process_buf(fs->session, &fs->buffer);
-	} while (cy_now() < end);
+	} while (cy_now() < start + TURN_USEC);
 	return 0;
+}
+
+void cy_fs_child_ended(struct cy_fs *fs)
+{
+	cy_forked_collect(fs->forked);
 }

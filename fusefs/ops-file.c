@@ -25,8 +25,9 @@ void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
 	CY_AUTO_BUF struct cy_buf path = { 0 };
 
 	cy_view_path(view, name, &path);
-	cy_engine_refuse(view->fs->engine, view->caller.uid, cy_buf_text(&path), err);
-	fuse_reply_err(req, err->code);
+	if (err->code != EINPROGRESS)
+		cy_engine_refuse(view->fs->engine, view->caller.uid, cy_buf_text(&path), err);
+	cy_reply_failure(req, -err->code);
 }
 
 static int fill_stat(const struct cy_view *view, off_t size, struct stat *st)
@@ -61,7 +62,7 @@ static void reply_attr(fuse_req_t req, const struct cy_view *view, off_t size)
 	int r = fill_stat(view, size, &st);
 
 	if (r < 0)
-		fuse_reply_err(req, -r);
+		cy_reply_failure(req, r);
 	else
 		fuse_reply_attr(req, &st, 0);
 }

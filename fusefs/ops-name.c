@@ -30,7 +30,7 @@ void cy_op_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 	if (r == 0)
 		r = fill_entry(&child, &entry);
 	if (r < 0)
-		fuse_reply_err(req, -r);
+		cy_reply_failure(req, r);
 	else
 		fuse_reply_entry(req, &entry);
 }
@@ -161,6 +161,7 @@ void cy_op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mo
 	struct cy_handle *handle;
 	struct cy_error err;
 	bool is_new;
+	int r;
 
 	if (!cy_op_view(req, parent, &folder))
 		return;
@@ -173,8 +174,10 @@ void cy_op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mo
 		cy_op_refuse(req, &folder, name, &err);
 		return;
 	}
-	if ((fill_entry(&view, &entry) < 0 ? cy_fail_oom(&err)
-					   : cy_op_open_view(&view, info, &handle, &err)) < 0) {
+	r = fill_entry(&view, &entry);
+	r = r < 0 ? cy_fail(&err, -r, "%s", strerror(-r))
+		  : cy_op_open_view(&view, info, &handle, &err);
+	if (r < 0) {
 		if (is_new)
 			cy_private_unlink(folder.fs, view.private);
 		cy_op_refuse(req, &folder, name, &err);

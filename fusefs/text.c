@@ -1,9 +1,9 @@
 #include "fusefs/text.h"
 
-#include "common/clock.h"
+#include <sys/mman.h>
 
-/* Every change forgets the recent texts, so only figures of use can be this much older. */
-#define RECENT (CY_SECOND / 4)
+#include "common/clock.h"
+#include "fusefs/forked.h"
 
 struct cy_text *cy_text_take(struct cy_buf *buf)
 {
@@ -18,6 +18,19 @@ struct cy_text *cy_text_take(struct cy_buf *buf)
 	return text;
 }
 
+struct cy_text *cy_text_map(int fd)
+{
+	CY_AUTO_FREE struct cy_text *text = malloc(sizeof(*text));
+	off_t size = lseek(fd, 0, SEEK_END);
+	void *bytes =
+		text && size > 0 ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+
+	if (bytes == MAP_FAILED)
+		return NULL;
+	*text = (struct cy_text){ 1, { bytes, size }, .mapped = true };
+	return CY_TAKE(text);
+}
+
 struct cy_text *cy_text_ref(struct cy_text *text)
 {
 	if (text)
@@ -29,7 +42,10 @@ void cy_text_unref(struct cy_text *text)
 {
 	if (!text || --text->references)
 		return;
-	cy_buf_free(&text->buf);
+	if (text->mapped)
+		munmap(text->buf.data, text->buf.length);
+	else
+		cy_buf_free(&text->buf);
 	free(text);
 }
 
@@ -50,34 +66,45 @@ void cy_texts_expire(struct cy_fs *fs, cy_usec before)
 			cy_text_unref(CY_TAKE(fs->recent[i]));
 }
 
-static struct cy_text *render(const struct cy_view *view)
+void cy_texts_keep(struct cy_fs *fs, fuse_ino_t ino, struct cy_text *text)
 {
-	struct cy_buf buf = { 0 };
+	size_t last = CY_COUNT(fs->recent) - 1;
 
-	cy_attr_show_file(view, &buf);
-	return cy_text_take(&buf);
+	if (!text)
+		return;
+	text->ino = ino;
+	text->made_at = cy_now();
+	cy_text_unref(fs->recent[last]);
+	for (size_t i = last; i > 0; i--)
+		fs->recent[i] = fs->recent[i - 1];
+	fs->recent[0] = text;
 }
 
-struct cy_text *cy_text_of(const struct cy_view *view)
+static struct cy_text *find_recent(struct cy_fs *fs, fuse_ino_t ino)
 {
-	struct cy_fs *fs = view->fs;
-	struct cy_text **oldest = fs->recent, *text;
+	cy_texts_expire(fs, cy_now() - CY_RECENT);
+	for (size_t i = 0; i < CY_COUNT(fs->recent); i++)
+		if (fs->recent[i] && fs->recent[i]->ino == ino)
+			return fs->recent[i];
+	return NULL;
+}
 
-	if (!(view->attr->flags & CY_COSTLY))
-		return render(view);
-	cy_texts_expire(fs, cy_now() - RECENT);
-	for (struct cy_text **slot = fs->recent; slot < fs->recent + CY_COUNT(fs->recent); slot++) {
-		if (*slot && (*slot)->ino == view->ino)
-			return cy_text_ref(*slot);
-		if (!*slot || (*oldest && (*slot)->made_at < (*oldest)->made_at))
-			oldest = slot;
+int cy_text_of(const struct cy_view *view, struct cy_text **text)
+{
+	bool costly = view->attr->flags & CY_COSTLY;
+	struct cy_text *found = costly ? cy_text_ref(find_recent(view->fs, view->ino)) : NULL;
+	struct cy_buf buf = { 0 };
+
+	if (!found) {
+		if (cy_forked_takes_call(view->fs->forked, view))
+			return -EINPROGRESS;
+		cy_attr_show_file(view, &buf);
+		found = cy_text_take(&buf);
+		if (!found)
+			return -ENOMEM;
+		if (costly)
+			cy_texts_keep(view->fs, view->ino, cy_text_ref(found));
 	}
-	text = render(view);
-	if (!text)
-		return NULL;
-	text->ino = view->ino;
-	text->made_at = cy_now();
-	cy_text_unref(*oldest);
-	*oldest = text;
-	return cy_text_ref(text);
+	*text = found;
+	return 0;
 }

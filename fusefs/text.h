@@ -3,10 +3,14 @@
 
 #include "fusefs/attr.h"
 
+/* Every change forgets the recent texts, so only figures of use can be this much older. */
+#define CY_RECENT (CY_SECOND / 4)
+
 struct cy_text {
 	unsigned int references;
 	struct cy_buf buf;
-	/* While it is among the mount's recent texts. */
+	bool mapped; /* the buffer is a mapped file, with no NUL at its end */
+		     /* While it is among the mount's recent texts. */
 	fuse_ino_t ino;
 	cy_usec made_at;
 };
@@ -15,8 +19,10 @@ struct cy_text {
 
 /* Empties the buffer into a new text. NULL if memory ran out, now or while filling the buffer. */
 struct cy_text *cy_text_take(struct cy_buf *buf);
-/* What a file holds now; NULL if memory ran out. */
-struct cy_text *cy_text_of(const struct cy_view *view);
+/* The content of a file in memory, or NULL. */
+struct cy_text *cy_text_map(int fd);
+/* What a file holds now. EINPROGRESS if the call that needs it will be served again later. */
+int cy_text_of(const struct cy_view *view, struct cy_text **text);
 struct cy_text *cy_text_ref(struct cy_text *text);
 void cy_text_unref(struct cy_text *text);
 
@@ -27,5 +33,7 @@ static inline void cy_text_unrefp(struct cy_text **text)
 
 /* Drops a reader's reference, and with the last reader's the mount's own. */
 void cy_text_release(struct cy_fs *fs, struct cy_text *text);
+/* Puts a text, which may be NULL, among the recent ones. Takes the reference. */
+void cy_texts_keep(struct cy_fs *fs, fuse_ino_t ino, struct cy_text *text);
 /* Forgets the recent texts that were made before this time. */
 void cy_texts_expire(struct cy_fs *fs, cy_usec before);

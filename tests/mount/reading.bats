@@ -124,6 +124,37 @@ setup() { in_the_mount; }
 	END
 }
 
+@test "a large node's snapshot is of one instant, and no older than the last write" {
+	mkdir queues/q{1..800}
+	py <<-'END'
+		import json
+		writer = os.fork()
+		while not writer:
+		    put("placements/other", "queue=q1 vcores=1")
+		    os.unlink("placements/other")
+		try:
+		    for n in range(5):
+		        put(f"placements/{n}", "queue=q800 vcores=1")
+		        fd = os.open("snapshot.json", O_RDONLY)
+		        size, text = os.fstat(fd).st_size, rest(fd)
+		        equal(size, len(text))
+		        all = json.loads(text)
+		        assert str(n) in all["containers"]
+		        equal(all["node"]["allocated.vcores"], len(all["containers"]))
+		finally:
+		    os.kill(writer, 9)
+	END
+}
+
+@test "a large node's files are the same if the child that renders them fails" {
+	need_program prlimit
+	mkdir queues/q{1..800}
+	cp metrics.prom "$T/metrics"
+	prlimit --pid "$DAEMON" --fsize=100000:
+	is queues/q800/state running
+	cmp metrics.prom "$T/metrics"
+}
+
 @test "metrics are in base units, and promtool finds no fault" {
 	place web mode=exclusive vcores=2 memory=1G
 	has metrics.prom 'cpuyard_queue_allocated_bytes{queue="root"} 1073741824' \
