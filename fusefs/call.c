@@ -28,7 +28,7 @@ static void interrupted(fuse_req_t req, void *context)
 {
 	struct cy_fs_call *call = context;
 
-	if (is_dying(fuse_req_ctx(req)->pid))
+	if (!call->firm && is_dying(fuse_req_ctx(req)->pid))
 		cy_engine_cancel(call->fs->engine, &call->request);
 }
 

@@ -8,6 +8,7 @@ struct cy_fs_call {
 	struct cy_request request;
 	struct cy_fs *fs;
 	fuse_req_t req;
+	bool firm; /* it cleans up, so it runs whatever becomes of the caller */
 };
 
 /* The request is withdrawn if its caller is killed before its turn. */

@@ -22,7 +22,11 @@ struct cy_fs {
 	struct cy_tree handles;
 	struct cy_handle *watchers; /* polled, and to be looked at after every change */
 	uint64_t last_number;	    /* of handles and private files */
-	struct cy_text *recent[4];  /* costly texts, for the open that follows a stat */
+	struct {
+		uint64_t serial;
+		char *id;
+	} ended[512];		   /* the latest containers to end, by serial */
+	struct cy_text *recent[4]; /* costly texts, for the open that follows a stat */
 };
 
 static inline struct cy_caller cy_caller_of(fuse_req_t req)

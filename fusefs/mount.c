@@ -9,6 +9,7 @@
 #include "fusefs/forked.h"
 #include "fusefs/ops.h"
 #include "fusefs/sizes.h"
+#include "fusefs/tree.h"
 #include "fusefs/user.h"
 
 enum {
@@ -51,9 +52,15 @@ static const struct fuse_lowlevel_ops operations = {
 
 static void committing(const struct cy_plan *plan, void *context)
 {
-	for (size_t i = 0; i < plan->n_changes; i++)
-		if (plan->changes[i].kind == CY_CHANGE_CONTAINER)
-			cy_handles_wake_container(context, plan->changes[i].container.object);
+	for (size_t i = 0; i < plan->n_changes; i++) {
+		const struct cy_change *change = &plan->changes[i];
+
+		if (change->kind != CY_CHANGE_CONTAINER)
+			continue;
+		cy_handles_wake_container(context, change->container.object);
+		if (!change->container.after)
+			cy_note_ended(context, change->container.object);
+	}
 }
 
 static void changed(void *context)
@@ -170,6 +177,8 @@ void cy_fs_unmount(struct cy_fs *fs)
 	}
 	free(fs->buffer.mem);
 	free(fs->sizes);
+	for (size_t i = 0; i < CY_COUNT(fs->ended); i++)
+		free(fs->ended[i].id);
 	hwloc_bitmap_free(fs->cpus);
 	hwloc_bitmap_free(fs->nodes);
 	free(fs);

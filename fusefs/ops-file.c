@@ -12,10 +12,12 @@ static struct cy_handle *handle_of(const struct fuse_file_info *info)
 bool cy_op_view(fuse_req_t req, fuse_ino_t ino, struct cy_view *view)
 {
 	struct cy_caller caller = cy_caller_of(req);
-	int r = cy_view_of(fuse_req_userdata(req), &caller, ino, view);
+	struct cy_fs *fs = fuse_req_userdata(req);
+	int r = cy_view_of(fs, &caller, ino, view);
 
+	/* tar and find, which walk from an open folder, forgive only ENOENT. */
 	if (r < 0)
-		fuse_reply_err(req, -r);
+		fuse_reply_err(req, cy_ino_is_gone(fs, ino) ? ENOENT : -r);
 	return r == 0;
 }
 

@@ -92,7 +92,8 @@ static bool is_made_by_sed(const struct cy_view *folder, const char *name, mode_
 	CY_AUTO_FREE char *stem = NULL;
 	struct cy_view original;
 
-	if (!(flags & O_EXCL) || (mode & ALLPERMS) != 0600 || length <= random)
+	if ((flags & (O_ACCMODE | O_EXCL)) != (O_RDWR | O_EXCL) || (mode & ALLPERMS) != 0600 ||
+	    length <= random)
 		return false;
 	for (size_t i = length - random; i < length; i++)
 		if (!isalnum((unsigned char)name[i]))

@@ -36,6 +36,16 @@ fuse_ino_t cy_ino(enum cy_place place, uint64_t serial, unsigned int row)
 	return FUSE_ROOT_ID + ((serial << PLACE_BITS | place) << ROW_BITS | row);
 }
 
+static enum cy_place place_of(fuse_ino_t ino)
+{
+	return ((ino - FUSE_ROOT_ID) >> ROW_BITS) % (1 << PLACE_BITS);
+}
+
+static uint64_t serial_of(fuse_ino_t ino)
+{
+	return (ino - FUSE_ROOT_ID) >> (ROW_BITS + PLACE_BITS);
+}
+
 /* The root queue goes by 0, like the other folders at the top. */
 static fuse_ino_t queue_ino(const struct cy_queue *queue)
 {
@@ -86,11 +96,10 @@ static bool find_object(struct cy_view *view, uint64_t serial)
 int cy_view_of(struct cy_fs *fs, const struct cy_caller *caller, fuse_ino_t ino,
 	       struct cy_view *view)
 {
-	uint64_t bits = ino - FUSE_ROOT_ID;
-	unsigned int row = bits % (1 << ROW_BITS);
+	unsigned int row = (ino - FUSE_ROOT_ID) % (1 << ROW_BITS);
 
-	*view = (struct cy_view){ fs, *caller, ino, (bits >> ROW_BITS) % (1 << PLACE_BITS) };
-	if (!find_object(view, bits >> (ROW_BITS + PLACE_BITS)))
+	*view = (struct cy_view){ fs, *caller, ino, place_of(ino) };
+	if (!find_object(view, serial_of(ino)))
 		return -ESTALE;
 	if (row >= FIRST_SETTING) {
 		view->attr = &cy_setting_attr;
@@ -99,6 +108,23 @@ int cy_view_of(struct cy_fs *fs, const struct cy_caller *caller, fuse_ino_t ino,
 		view->attr = &places[view->place].attrs[row - FIRST_ATTR];
 	}
 	return 0;
+}
+
+void cy_note_ended(struct cy_fs *fs, const struct cy_container *container)
+{
+	size_t slot = container->serial % CY_COUNT(fs->ended);
+
+	free(fs->ended[slot].id);
+	fs->ended[slot].id = strdup(container->id);
+	fs->ended[slot].serial = container->serial;
+}
+
+bool cy_ino_is_gone(const struct cy_fs *fs, fuse_ino_t ino)
+{
+	size_t slot = serial_of(ino) % CY_COUNT(fs->ended);
+
+	return place_of(ino) == CY_AT_CONTAINER && fs->ended[slot].serial == serial_of(ino) &&
+	       fs->ended[slot].id && !cy_model_container(fs->model, fs->ended[slot].id);
 }
 
 struct listing {

@@ -13,6 +13,9 @@ fuse_ino_t cy_ino(enum cy_place place, uint64_t serial, unsigned int row);
 /* ESTALE if it has ended. */
 int cy_view_of(struct cy_fs *fs, const struct cy_caller *caller, fuse_ino_t ino,
 	       struct cy_view *view);
+/* Whether the inode is in a container that ended lately, and whose ID nobody has taken since. */
+bool cy_ino_is_gone(const struct cy_fs *fs, fuse_ino_t ino);
+void cy_note_ended(struct cy_fs *fs, const struct cy_container *container);
 /* ENOENT if the folder has no such name for this caller. */
 int cy_view_child(const struct cy_view *folder, const char *name, struct cy_view *child);
 

@@ -22,6 +22,7 @@ setup() { in_the_mount; }
 	END
 }
 
+# bats test_tags=kernel
 @test "sendfile gets all of a text that has grown or shrunk since its name was cached" {
 	for vcores in 1 10.125 2 held 1.5 1.125; do
 		if [[ $vcores == held ]]; then
@@ -66,6 +67,17 @@ setup() { in_the_mount; }
 	gone pools/numa1/cpus
 	mkdir queues/default
 	is queues/default/capacity 1w
+}
+
+@test "to a walk that is inside it, a container that has ended is simply gone" {
+	place web mode=any vcores=1
+	cd containers/web
+	is state running
+	rm "$Y/placements/web"
+	fails_with ENOENT cat state
+	fails_with ENOENT cat cpus
+	place web mode=share vcores=1
+	is "$Y/containers/web/state" running
 }
 
 @test "a listing gives each name once, while others come and go" {

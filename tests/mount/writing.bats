@@ -204,6 +204,9 @@ setup() { in_the_mount; }
 	is queues/default/capacity 3w
 	place sedimentA mode=any vcores=1
 	exists containers/sedimentA
+	echo mode=any vcores=1 >"$T/text"
+	install -m 600 "$T/text" placements/webserver
+	exists containers/webserver
 }
 
 @test "explain answers on its descriptor, or to the next cat" {
