@@ -93,7 +93,8 @@ static int check_size(const struct cy_attempt *attempt, enum cy_resource r, stru
 				 cy_queue_figure(model, leaf, CY_MAX_ALLOCATION, r), "", err);
 
 	if (result == 0)
-		result = check_below(attempt, r, "max_capacity", leaf, account->ceiling, "", err);
+		result = check_below(attempt, r, "max_capacity", cy_ceiling_source(leaf, r),
+				     account->ceiling, "", err);
 	if (result == 0 && attempt->spec->preemptible == CY_NO)
 		result = check_below(attempt, r, "guaranteed", leaf, account->guaranteed,
 				     ", which preemptible=no must stay within", err);

@@ -2,6 +2,7 @@
 
 #include "partitioner/owners.h"
 #include "partitioner/pools.h"
+#include "partitioner/way.h"
 #include "partitioner/workspace.h"
 
 /* The keys that narrow where a request may run, as " with numa=1 smt=off"; or nothing. */
@@ -101,6 +102,7 @@ static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource
 struct limit {
 	cy_amount amount;
 	const char *name, *because;
+	const struct cy_queue *source; /* NULL: the queue that it binds */
 };
 
 /* The limit that this queue sets on the attempt, or one of CY_UNSET if none binds. */
@@ -118,7 +120,7 @@ static struct limit limit_of(const struct cy_attempt *attempt, const struct cy_q
 	if (is_leaf && r == CY_MB && queue->preemption == CY_PREEMPT_DEMOTE)
 		return (struct limit){ account->guaranteed, "guaranteed",
 				       ", the most that a queue with preemption=demote may hold" };
-	return (struct limit){ account->ceiling, "max_capacity", "" };
+	return (struct limit){ account->ceiling, "max_capacity", "", cy_ceiling_source(queue, r) };
 }
 
 static int refuse_at(const struct cy_attempt *attempt, const struct cy_queue *queue,
@@ -133,8 +135,8 @@ static int refuse_at(const struct cy_attempt *attempt, const struct cy_queue *qu
 		     CY_AMOUNT_STR(r, wanted(attempt, r)), CY_AMOUNT_STR(r, limit.amount - used));
 	if (queue->parent)
 		cy_error_append(err, "left under %s.%s of queue %s (%s)%s", limit.name,
-				cy_resource_names[r], queue->path, CY_BARE_STR(r, limit.amount),
-				limit.because);
+				cy_resource_names[r], (limit.source ?: queue)->path,
+				CY_BARE_STR(r, limit.amount), limit.because);
 	else
 		cy_error_append(err, "that the node has free (of %s)",
 				CY_BARE_STR(r, limit.amount));
@@ -192,14 +194,10 @@ static bool fits_unbound(const struct cy_attempt *attempt)
 	CY_AUTO_GRANT struct cy_grant grant = { 0 };
 	struct cy_attempt unbound = *attempt;
 	struct cy_spec spec = *attempt->spec;
-	size_t mark = attempt->plan->n_changes;
-	int r;
 
 	spec.membind = CY_NO;
 	unbound.spec = &spec;
-	r = fit_on_node(&unbound, &grant);
-	cy_plan_rewind(attempt->plan, mark);
-	return r == 0;
+	return fit_on_node(&unbound, &grant) == 0;
 }
 
 static int refuse_for_topology(struct cy_attempt *attempt, struct cy_error *err)
@@ -234,7 +232,6 @@ static int refuse_for_topology(struct cy_attempt *attempt, struct cy_error *err)
 	return -ENOSPC;
 }
 
-/* On success others may have made way. On failure the caller rewinds. */
 static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
 {
 	struct cy_attempt actual;
@@ -258,11 +255,8 @@ static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct 
 int cy_probe(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
 {
 	CY_AUTO_GRANT struct cy_grant unwanted = { 0 };
-	size_t mark = attempt->plan->n_changes;
-	int r = find_room(attempt, grant ?: &unwanted, err);
 
-	cy_plan_rewind(attempt->plan, mark);
-	return r;
+	return find_room(attempt, grant ?: &unwanted, err);
 }
 
 static bool is_preemptible(const struct cy_attempt *attempt)
@@ -287,6 +281,8 @@ int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
 	struct cy_record *record;
 	int r = find_room(attempt, &grant, err);
 
+	if (r == 0 && grant.n_charges && attempt->tie != CY_STAY && !attempt->forced)
+		r = cy_make_way(attempt, &grant, err);
 	if (r == 0 && (record = cy_record_next(attempt->wish, NULL))) {
 		if (grant.held)
 			granted.size[CY_VCORES] = hwloc_bitmap_weight(grant.held) * CY_VCORE;

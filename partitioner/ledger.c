@@ -21,7 +21,7 @@ int cy_compare_victims(const struct cy_record *a, const struct cy_record *b)
 
 static int compare_charge_ages(const struct cy_charge *a, const struct cy_charge *b)
 {
-	return CY_COMPARE(a->record->container->serial, b->record->container->serial);
+	return CY_COMPARE(a->serial, b->serial);
 }
 
 int cy_compare_movable(const struct cy_link *a, const struct cy_link *b)
@@ -29,8 +29,7 @@ int cy_compare_movable(const struct cy_link *a, const struct cy_link *b)
 	const struct cy_charge *x = cy_container_of(a, struct cy_charge, in_movable);
 	const struct cy_charge *y = cy_container_of(b, struct cy_charge, in_movable);
 
-	/* A probe has no record, and sorts before all of its size. */
-	return CY_COMPARE(x->vcores, y->vcores) ?: !y->record ? 1 : compare_charge_ages(x, y);
+	return CY_COMPARE(x->vcores, y->vcores) ?: compare_charge_ages(x, y);
 }
 
 /* Defines the order of a tree by comparing the objects `x` and `y` that hold the links. */
@@ -99,12 +98,18 @@ static void book_cores(struct cy_model *model, struct cy_record *record, enum di
 	update_pooled(layout);
 }
 
+static bool is_divisible(const struct cy_record *record)
+{
+	return record->spec->any_numa || record->spec->nodes || record->grant.n_charges > 1;
+}
+
 static void book_charge(struct cy_model *model, struct cy_record *record, struct cy_charge *charge,
 			enum direction direction)
 {
 	struct cy_pool *pool = &model->pools[charge->node];
 
 	charge->record = record;
+	charge->serial = record->container->serial;
 	pool->bound += direction * charge->memory;
 	if (record->state == CY_PREEMPTING) {
 		pool->leaving[CY_VCORES] += direction * charge->vcores;
@@ -118,7 +123,8 @@ static void book_charge(struct cy_model *model, struct cy_record *record, struct
 	if (record->grant.mems || record->state != CY_RUNNING)
 		pool->fixed += direction * charge->vcores;
 	else
-		file(&pool->movable, &charge->in_movable, cy_compare_movable, direction);
+		file(is_divisible(record) ? &pool->divisible : &pool->movable, &charge->in_movable,
+		     cy_compare_movable, direction);
 }
 
 static void book_promise(struct cy_model *model, struct cy_record *record, enum direction direction)
@@ -182,9 +188,6 @@ static void book(struct cy_model *model, struct cy_record *record, enum directio
 	struct cy_container *container = record->container;
 
 	container->record = direction == ENTER ? record : NULL;
-	file(&record->queue->containers, &container->in_leaf, leaf_order, direction);
-	cy_for_each_upward(queue, record->queue)
-		queue->n_containers += direction;
 	for (struct cy_holding *holding = record->holding; holding; holding = holding->parent)
 		holding->n_containers += direction;
 	cy_for_each_resource(r)
@@ -217,12 +220,25 @@ void cy_ledger_leave(struct cy_model *model, struct cy_record *record)
 	book(model, record, LEAVE);
 }
 
-void cy_ledger_list(struct cy_model *model, struct cy_container *container, bool listed)
+static void list(struct cy_model *model, struct cy_container *container, struct cy_queue *leaf,
+		 bool in_model_too, enum direction direction)
 {
-	enum direction direction = listed ? ENTER : LEAVE;
-
+	file(&leaf->containers, &container->in_leaf, leaf_order, direction);
+	cy_for_each_upward(queue, leaf)
+		queue->n_containers += direction;
+	if (!in_model_too)
+		return;
 	file(&model->containers, &container->by_age, containers_order, direction);
 	model->n_containers += direction;
+}
+
+void cy_ledger_relist(struct cy_model *model, struct cy_container *container, struct cy_queue *from,
+		      struct cy_queue *to)
+{
+	if (from && from != to)
+		list(model, container, from, !to, LEAVE);
+	if (to && from != to)
+		list(model, container, to, !from, ENTER);
 }
 
 void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue,

@@ -12,8 +12,10 @@
 
 void cy_ledger_enter(struct cy_model *model, struct cy_record *record);
 void cy_ledger_leave(struct cy_model *model, struct cy_record *record);
-/* Lists or unlists a container, whose record is entered separately. */
-void cy_ledger_list(struct cy_model *model, struct cy_container *container, bool listed);
+/* Moves a container, whose record is entered separately, between leaves. NULL is outside the model.
+ */
+void cy_ledger_relist(struct cy_model *model, struct cy_container *container, struct cy_queue *from,
+		      struct cy_queue *to);
 /* NULL settings take the queue out of the tree. */
 void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue,
 			 struct cy_queue_settings *settings);

@@ -40,10 +40,11 @@ enum cy_counter { CY_ADMITTED, CY_REFUSED, CY_PREEMPTIONS, CY_COUNTERS };
 /* One resource of one queue. Sums cover the queue and all below it. */
 struct cy_account {
 	cy_amount allocated, pending;
-	cy_amount protected;	/* allocated and not preemptible */
-	cy_amount leaving;	/* allocated, and under a notice that will free it */
-	cy_amount promised;	/* pending, with room being cleared for it */
-	cy_amount least_wanted; /* no waiting request of this leaf wants less */
+	cy_amount protected;	  /* allocated and not preemptible */
+	cy_amount leaving;	  /* allocated, and under a notice that will free it */
+	cy_amount promised;	  /* pending, with room being cleared for it */
+	cy_amount least_wanted;	  /* no waiting request of this leaf wants less */
+	cy_amount largest_victim; /* of this leaf, while victims are being chosen */
 	cy_amount ceiling, guaranteed, demand, floor;
 	/* In fractions of the unit, so that rounding does not add up from level to level. */
 	int64_t exact_ceiling, exact_guaranteed, exact_share;
@@ -78,7 +79,7 @@ struct cy_pool {
 	cy_mib bound;
 	cy_amount leaving[CY_RESOURCES], promised[CY_RESOURCES];
 	struct cy_tree charges;
-	struct cy_tree movable;
+	struct cy_tree movable, divisible; /* charges that can move: only whole, or in parts too */
 };
 
 /* The node's settings, as they work out on a machine. Immutable. */

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "partitioner/pools.h"
+#include "partitioner/way.h"
 #include "partitioner/workspace.h"
 
 static const cy_set *core_of(const struct cy_machine *machine, int cpu)
@@ -166,13 +166,21 @@ int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcor
 	return 0;
 }
 
-static unsigned int held_on(const struct cy_attempt *attempt, const cy_set *held,
-			    unsigned int position)
+/* Sets the workspace's pick to what its `held` takes from each pool. */
+static struct cy_pick *pick_held(const struct cy_attempt *attempt, const struct cy_room *room)
 {
-	const struct cy_model *model = attempt->plan->model;
+	struct cy_workspace *w = attempt->plan->model->workspace;
 
-	hwloc_bitmap_and(model->workspace->spare, held, model->node->machine->nodes[position].cpus);
-	return hwloc_bitmap_weight(model->workspace->spare);
+	w->pick.n = 0;
+	for (unsigned int i = 0; i < room->machine->n_nodes; i++) {
+		if (!hwloc_bitmap_intersects(w->held, room->machine->nodes[i].cpus))
+			continue;
+		hwloc_bitmap_and(w->spare, w->held, room->machine->nodes[i].cpus);
+		w->pick.pools[w->pick.n].position = i;
+		w->pick.pools[w->pick.n++].vcores =
+			attempt->spec->isolated ? 0 : hwloc_bitmap_weight(w->spare) * CY_VCORE;
+	}
+	return &w->pick;
 }
 
 static bool draws_on_pools(const struct cy_attempt *attempt)
@@ -180,51 +188,39 @@ static bool draws_on_pools(const struct cy_attempt *attempt)
 	return !attempt->spec->isolated && !attempt->forced;
 }
 
-/* Takes the CPUs out of their pools, and has those make way. Names a pool that could not. */
-static int clear_pools(struct cy_attempt *attempt, struct cy_room *room, const cy_set *held,
-		       unsigned int *stuck)
+static bool overdraws(const struct cy_room *room, const struct cy_pick *pick)
 {
-	size_t mark = attempt->plan->n_changes;
-	int r = 0;
-
-	for (unsigned int i = 0; i < room->machine->n_nodes; i++) {
-		cy_vcores taken = held_on(attempt, held, i) * CY_VCORE;
-
-		room->slack[i] -= taken;
-		room->size[i] -= taken;
-	}
-	for (unsigned int i = 0; r == 0 && i < room->machine->n_nodes; i++) {
-		*stuck = i;
-		if (room->slack[i] < 0 && held_on(attempt, held, i))
-			r = cy_make_way(attempt->plan, room, i);
-	}
-	if (r < 0) {
-		cy_plan_rewind(attempt->plan, mark);
-		cy_room_survey(attempt);
-	}
-	return r;
-}
-
-static bool overdraws(const struct cy_attempt *attempt, const struct cy_room *room,
-		      const cy_set *held)
-{
-	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
-		if (held_on(attempt, held, i) * CY_VCORE > MAX(room->slack[i], 0))
+	for (unsigned int i = 0; i < pick->n; i++)
+		if (pick->pools[i].vcores > room->slack[pick->pools[i].position])
 			return true;
 	return false;
 }
 
+/* If a choice as good as the workspace's `held` moves nobody, it takes that one's place. */
+static void prefer_no_move(const struct cy_attempt *attempt, struct cy_core_query query,
+			   const struct cy_spread *best)
+{
+	struct cy_model *model = attempt->plan->model;
+	struct cy_workspace *w = model->workspace;
+	struct cy_spread spread;
+
+	query.node_cpus = w->strict;
+	query.max_nodes = best->nodes;
+	if (cy_choose_cores(model->node->chooser, &query, w->other, &spread) &&
+	    cy_spread_compare(&spread, best) <= 0)
+		hwloc_bitmap_copy(w->held, w->other);
+}
+
 /*
- * Chooses into the workspace's `held`, as if all who can move had gone. A choice as good that
- * moves nobody is preferred, and a pool that cannot make way is given up on.
+ * Chooses into the workspace's `held`, as if all who can move had gone. A pool that cannot make
+ * way is given up on.
  */
 static int choose(struct cy_attempt *attempt, struct cy_room *room, struct cy_core_query query)
 {
 	struct cy_workspace *w = attempt->plan->model->workspace;
 	struct cy_chooser *chooser = attempt->plan->model->node->chooser;
-	struct cy_spread best, unmoved;
-	unsigned int nodes, cpus, stuck = 0;
-	int r = -ENOSPC;
+	struct cy_spread best;
+	unsigned int nodes, cpus, stuck;
 
 	if (!draws_on_pools(attempt))
 		return cy_choose_cores(chooser, &query, w->held, &best) ? 0 : -ENOSPC;
@@ -233,26 +229,20 @@ static int choose(struct cy_attempt *attempt, struct cy_room *room, struct cy_co
 		w->loose[i] = MAX(room->slack[i] + room->movable[i], 0) / CY_VCORE;
 	}
 	query.node_cpus = w->loose;
-	while (r == -ENOSPC && room->total >= attempt->size[CY_VCORES] &&
+	while (room->total >= attempt->size[CY_VCORES] &&
 	       cy_choose_cores(chooser, &query, w->held, &best)) {
-		struct cy_core_query strict = query;
-
-		if (!overdraws(attempt, room, w->held))
+		if (!overdraws(room, pick_held(attempt, room)))
 			return 0;
-		strict.node_cpus = w->strict;
-		strict.max_nodes = best.nodes;
-		if (cy_choose_cores(chooser, &strict, w->other, &unmoved) &&
-		    cy_spread_compare(&unmoved, &best) <= 0) {
-			hwloc_bitmap_copy(w->held, w->other);
+		if (cy_could_make_way(attempt, &w->pick, &stuck)) {
+			prefer_no_move(attempt, query, &best);
 			return 0;
 		}
-		r = clear_pools(attempt, room, w->held, &stuck);
 		w->loose[stuck] = w->strict[stuck];
 	}
 	query.node_cpus = NULL;
-	if (r == -ENOSPC && cy_measure_cores(chooser, &query, &nodes, &cpus))
+	if (cy_measure_cores(chooser, &query, &nodes, &cpus))
 		attempt->lack.cores = false;
-	return r;
+	return -ENOSPC;
 }
 
 /* Sets `keep` to what it had and can still use, and returns how much of `vcores` that makes up. */
@@ -327,7 +317,10 @@ static int fit_listed(struct cy_attempt *attempt, struct cy_room *room)
 	    memory_near(room, held) < cy_spec_memory_to_bind(attempt->spec))
 		return -ENOSPC;
 	attempt->lack.cores = false;
-	return draws_on_pools(attempt) ? clear_pools(attempt, room, held, &stuck) : 0;
+	return !draws_on_pools(attempt) ||
+			       cy_could_make_way(attempt, pick_held(attempt, room), &stuck)
+		       ? 0
+		       : -ENOSPC;
 }
 
 static void running_cpus(const struct cy_attempt *attempt, const struct cy_machine *machine,
@@ -355,19 +348,11 @@ static bool grant_held(const struct cy_attempt *attempt, const struct cy_room *r
 {
 	struct cy_workspace *w = attempt->plan->model->workspace;
 
-	w->pick.n = 0;
-	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
-		if (hwloc_bitmap_intersects(w->held, room->machine->nodes[i].cpus))
-			w->pick.pools[w->pick.n++].position = i;
-	for (unsigned int i = 0; i < w->pick.n; i++)
-		w->pick.pools[i].vcores =
-			attempt->spec->isolated
-				? 0
-				: held_on(attempt, w->held, w->pick.pools[i].position) * CY_VCORE;
 	running_cpus(attempt, room->machine, w->held, w->other);
 	grant->held = hwloc_bitmap_dup(w->held);
 	grant->cpus = hwloc_bitmap_dup(w->other);
-	return grant->held && grant->cpus && cy_grant_pick(room, attempt->spec, &w->pick, grant);
+	return grant->held && grant->cpus &&
+	       cy_grant_pick(room, attempt->spec, pick_held(attempt, room), grant);
 }
 
 int cy_fit_owner(struct cy_attempt *attempt, struct cy_grant *grant)

@@ -8,8 +8,8 @@ int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcor
 		     struct cy_error *err);
 
 /*
- * Fills in the grant, perhaps after moving `share` containers. -ENOSPC or -ENOMEM leaves nothing
- * moved, and the first says in the attempt whether it was cores that lacked.
+ * Fills in the grant, for which `share` containers may have to make way. With -ENOSPC, the attempt
+ * says whether it was cores that lacked.
  */
 int cy_fit_owner(struct cy_attempt *attempt, struct cy_grant *grant);
 

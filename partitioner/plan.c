@@ -12,6 +12,11 @@ static struct cy_record *record_on(const struct cy_change *change, enum side sid
 	return side == AFTER ? change->container.after : change->container.before;
 }
 
+static struct cy_queue *queue_on(const struct cy_change *change, enum side side)
+{
+	return record_on(change, side) ? record_on(change, side)->queue : NULL;
+}
+
 static void leave(struct cy_model *model, const struct cy_change *change, enum side to)
 {
 	if (change->kind == CY_CHANGE_CONTAINER && record_on(change, !to))
@@ -25,8 +30,9 @@ static void switch_object(struct cy_model *model, const struct cy_change *change
 	else if (change->kind == CY_CHANGE_QUEUE)
 		cy_ledger_set_queue(model, change->queue.object,
 				    to == AFTER ? change->queue.after : change->queue.before);
-	else if (!change->container.before || !change->container.after)
-		cy_ledger_list(model, change->container.object, record_on(change, to));
+	else
+		cy_ledger_relist(model, change->container.object, queue_on(change, !to),
+				 queue_on(change, to));
 }
 
 static void enter(struct cy_model *model, const struct cy_change *change, enum side to)
@@ -231,6 +237,7 @@ void cy_plan_begin(struct cy_plan *plan, cy_usec now)
 	plan->entrants = NULL;
 	plan->asked_of = 0;
 	plan->applied = true;
+	plan->finished = false;
 }
 
 void cy_plan_finish(struct cy_plan *plan)
@@ -255,6 +262,7 @@ void cy_plan_finish(struct cy_plan *plan)
 			container->slot = n;
 	}
 	plan->n_changes = n;
+	plan->finished = true;
 	for (size_t i = 0; i < n; i++)
 		if (plan->changes[i].kind == CY_CHANGE_CONTAINER)
 			plan->changes[i].container.object->slot = 0;
@@ -333,7 +341,10 @@ void cy_plan_commit(struct cy_plan *plan)
 
 void cy_plan_drop(struct cy_plan *plan)
 {
-	if (plan->applied)
+	/* Steps can be taken back one by one, but a finished plan's changes only all at once. */
+	if (plan->finished)
+		cy_plan_revert(plan);
+	else
 		cy_plan_rewind(plan, 0);
 	empty(plan, AFTER);
 }

@@ -41,7 +41,7 @@ struct cy_plan {
 	uint64_t asked_of; /* the serial of the leaf that a refusal counts against; or 0 */
 	/* The partitioner's own. */
 	size_t capacity;
-	bool applied;
+	bool applied, finished;
 };
 
 /* One plan serves for all requests in turn. */

@@ -1,4 +1,4 @@
-/* Charges `share` containers to pools, and moves them to make way. */
+/* Charges `share` containers to pools. */
 #pragma once
 
 #include "partitioner/room.h"
@@ -6,11 +6,9 @@
 /* Whether the pools of an empty node could hold it. */
 bool cy_pools_could_hold(struct cy_model *model, const struct cy_spec *spec);
 
-/* Fills in the grant, perhaps after moving others. -ENOSPC or -ENOMEM leaves nothing moved. */
-int cy_fit_share(struct cy_attempt *attempt, struct cy_grant *grant);
+/* Picks from what the room has free. */
+bool cy_pick_pools(struct cy_model *model, const struct cy_room *room, const struct cy_spec *spec,
+		   struct cy_pick *pick);
 
-/*
- * The room's slack is negative where a grant overdraws a pool: moves containers until it no longer
- * is at this position. On failure some may have moved.
- */
-int cy_make_way(struct cy_plan *plan, struct cy_room *room, unsigned int position);
+/* Fills in a grant, for which others may have to make way. Or -ENOSPC, or -ENOMEM. */
+int cy_fit_share(struct cy_attempt *attempt, struct cy_grant *grant);

@@ -8,14 +8,27 @@
 struct victims {
 	struct victim {
 		const struct cy_record *record;
-		enum cy_resource resource; /* what its queue was in surplus of */
-		cy_amount held, share;
+		bool spared;
+		bool vital;		   /* the node has no room without it */
+		enum cy_resource resource; /* what its queue is in surplus of */
+		cy_amount held, share;	   /* by its queue, before any victim goes */
 	} * list;
 	size_t n, capacity;
 };
 
+static void forget(struct victims *victims)
+{
+	while (victims->n) {
+		struct cy_queue *leaf = victims->list[--victims->n].record->queue;
+
+		cy_for_each_resource(r)
+			leaf->account[r].largest_victim = 0;
+	}
+}
+
 static void victims_free(struct victims *victims)
 {
+	forget(victims);
 	free(victims->list);
 }
 
@@ -62,13 +75,6 @@ static int evict(const struct cy_attempt *attempt, const struct cy_record *victi
 
 static int take(struct cy_attempt *attempt, struct victims *victims, const struct cy_record *record)
 {
-	struct cy_model *model = attempt->plan->model;
-	struct cy_queue *leaf = record->queue;
-	enum cy_resource r =
-		attempt->lack.under[CY_VCORES] && cy_lasting_surplus(model, leaf, CY_VCORES)
-			? CY_VCORES
-			: CY_MB;
-
 	if (victims->n == victims->capacity) {
 		size_t capacity = MAX(2 * victims->capacity, 16);
 		struct victim *list = reallocarray(victims->list, capacity, sizeof(*list));
@@ -78,8 +84,14 @@ static int take(struct cy_attempt *attempt, struct victims *victims, const struc
 		victims->list = list;
 		victims->capacity = capacity;
 	}
-	victims->list[victims->n++] = (struct victim){ record, r, leaf->account[r].allocated,
-						       cy_fair_share(model, leaf, r) };
+	victims->list[victims->n++] =
+		(struct victim){ record,
+				 .resource = attempt->lack.under[CY_VCORES] ? CY_VCORES : CY_MB };
+	cy_for_each_resource(r) {
+		cy_amount *largest = &record->queue->account[r].largest_victim;
+
+		*largest = MAX(*largest, cy_victim_yield(record, r));
+	}
 	return evict(attempt, record, NULL);
 }
 
@@ -133,7 +145,7 @@ static int sweep(struct cy_hunt *hunt, struct victims *victims)
 
 /*
  * A small victim can use up a queue's surplus where a large one would have been enough, and so
- * can one on the wrong node. The second search goes node by node and saves the largest for last.
+ * can one on the wrong node. The second search goes node by node and starts with the largest.
  */
 static int search(struct cy_hunt *hunt, struct victims *victims)
 {
@@ -150,46 +162,97 @@ static int search(struct cy_hunt *hunt, struct victims *victims)
 					!cy_spec_allows_node(hunt->attempt->spec, hunt->node)))
 			continue;
 		cy_plan_rewind(plan, mark);
-		victims->n = 0;
-		for (int round = 0; cy_is_lack_of_room(r) && round < 3; round++) {
-			hunt->order = round == 0   ? CY_SPARING
-				      : round == 1 ? CY_LARGEST
-						   : CY_CHEAPEST;
+		forget(victims);
+		for (int round = 0; cy_is_lack_of_room(r) && round < 2; round++) {
+			hunt->largest = round == 0;
 			r = sweep(hunt, victims);
 		}
 	}
 	return r;
 }
 
-/* Lets off, dearest first, each victim that the request can do without. */
-static int spare_the_unnecessary(struct cy_attempt *attempt, struct victims *victims)
+/* Two `share` containers that are alike free the same room, so one answers for both. */
+static bool frees_the_same(const struct cy_record *a, const struct cy_record *b)
 {
-	struct cy_plan *plan = attempt->plan;
-
-	for (size_t i = victims->n; i--;) {
-		const struct cy_record *record = victims->list[i].record;
-		size_t mark = plan->n_changes;
-		int r = cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, NULL)
-				?: cy_probe(attempt, NULL, NULL);
-
-		if (r == 0)
-			victims->list[i].record = NULL;
-		else if (cy_is_lack_of_room(r))
-			cy_plan_rewind(plan, mark);
-		else
-			return r;
-	}
-	return 0;
+	if (a->grant.held || b->grant.held || a->grant.n_charges != 1 || b->grant.n_charges != 1)
+		return false;
+	return a->grant.charges->node == b->grant.charges->node && !a->grant.mems &&
+	       !b->grant.mems && a->spec->any_numa == b->spec->any_numa && !a->spec->nodes &&
+	       !b->spec->nodes && !a->spec->near && !b->spec->near &&
+	       a->size[CY_VCORES] == b->size[CY_VCORES] &&
+	       cy_victim_yield(a, CY_MB) == cy_victim_yield(b, CY_MB);
 }
 
-static int evict_with_causes(const struct cy_attempt *attempt, const struct victims *victims)
+static bool is_known_necessary(const struct victims *victims, size_t i)
+{
+	for (size_t j = i + 1; j < victims->n; j++)
+		if (victims->list[j].vital &&
+		    frees_the_same(victims->list[i].record, victims->list[j].record))
+			return true;
+	return false;
+}
+
+/* Lets off, last first, each victim that the request can do without. Returns how many it let off.
+ */
+static int spare_some(struct cy_attempt *attempt, struct victims *victims)
+{
+	struct cy_plan *plan = attempt->plan;
+	int spared = 0;
+
+	for (size_t i = victims->n; i--;) {
+		struct victim *victim = &victims->list[i];
+		size_t mark = plan->n_changes;
+		int r;
+
+		victim->vital = false;
+		if (victim->spared || is_known_necessary(victims, i))
+			continue;
+		r = cy_plan_set_record(plan, cy_record_next(victim->record, &victim->record->grant),
+				       NULL, NULL)
+			    ?: cy_probe(attempt, NULL, NULL);
+		if (r < 0 && !cy_is_lack_of_room(r))
+			return r;
+		victim->spared = r == 0;
+		victim->vital = r == -ENOSPC;
+		spared += victim->spared;
+		if (r < 0)
+			cy_plan_rewind(plan, mark);
+	}
+	return spared;
+}
+
+/* Packing pools is not exact, so one that is let off can make another unnecessary. */
+static int spare_the_unnecessary(struct cy_attempt *attempt, struct victims *victims)
+{
+	int r;
+
+	do
+		r = spare_some(attempt, victims);
+	while (r > 0);
+	return r;
+}
+
+static void note_surplus(struct cy_model *model, struct victim *victim)
+{
+	struct cy_queue *leaf = victim->record->queue;
+
+	if (!cy_queue_figure(model, leaf, CY_SURPLUS, victim->resource))
+		victim->resource = CY_MB;
+	victim->held = leaf->account[victim->resource].allocated;
+	victim->share = cy_fair_share(model, leaf, victim->resource);
+}
+
+static int evict_with_causes(const struct cy_attempt *attempt, struct victims *victims)
 {
 	CY_AUTO_BUF struct cy_buf cause = { 0 };
 	int r = 0;
 
+	for (size_t i = 0; i < victims->n; i++)
+		note_surplus(attempt->plan->model, &victims->list[i]);
+
 	for (const struct victim *victim = victims->list;
 	     r == 0 && victim < victims->list + victims->n; victim++) {
-		if (!victim->record)
+		if (victim->spared)
 			continue;
 		cy_buf_truncate(&cause, 0);
 		cy_buf_printf(

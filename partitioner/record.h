@@ -23,6 +23,7 @@ struct cy_charge {
 	cy_mib memory;	  /* bound there */
 	/* The model's own. */
 	struct cy_record *record;
+	uint64_t serial; /* its container's, at hand for ordering */
 	struct cy_link in_pool, in_movable;
 };
 
@@ -61,6 +62,7 @@ struct cy_record {
 	struct cy_queue *queue;
 	struct cy_holding *holding;
 	struct cy_container *parent;
+	uint64_t moved; /* the last attempt to make way that has counted on moving it */
 	struct cy_link in_queue, in_model;
 };
 

@@ -208,6 +208,14 @@ cy_amount cy_fair_share(struct cy_model *model, struct cy_queue *queue, enum cy_
 	return whole(queue->account[resource].exact_share);
 }
 
+const struct cy_queue *cy_ceiling_source(const struct cy_queue *queue, enum cy_resource resource)
+{
+	while (queue->depth > 1 &&
+	       queue->parent->account[resource].ceiling == queue->account[resource].ceiling)
+		queue = queue->parent;
+	return queue;
+}
+
 cy_amount cy_queue_figure(struct cy_model *model, struct cy_queue *queue, enum cy_figure figure,
 			  enum cy_resource resource)
 {

@@ -19,6 +19,9 @@ void cy_shares_refresh(struct cy_model *model);
 void cy_shares_touch(struct cy_model *model, struct cy_queue *leaf);
 cy_amount cy_fair_share(struct cy_model *model, struct cy_queue *queue, enum cy_resource resource);
 
+/* The queue whose `max_capacity` sets this one's ceiling: itself, or one above it. */
+const struct cy_queue *cy_ceiling_source(const struct cy_queue *queue, enum cy_resource resource);
+
 /* The nearest queue from here up that has a value for a setting which is inherited. */
 #define CY_INHERITED(queue, field, unset)                                  \
 	({                                                                 \

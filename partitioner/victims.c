@@ -18,34 +18,32 @@ static cy_amount lasting(const struct cy_queue *queue, enum cy_resource r)
 	return queue->account[r].allocated - queue->account[r].leaving;
 }
 
-cy_amount cy_lasting_surplus(struct cy_model *model, struct cy_queue *leaf,
-			     enum cy_resource resource)
+cy_amount cy_victim_yield(const struct cy_record *victim, enum cy_resource resource)
 {
-	if (lasting(leaf, resource) <= leaf->account[resource].guaranteed)
-		return 0;
-	return MAX(lasting(leaf, resource) - cy_fair_share(model, leaf, resource), 0);
+	return cy_record_yield(victim, resource, victim->queue->preemption == CY_PREEMPT_KILL);
 }
 
-static cy_amount yield_of(const struct cy_record *victim, enum cy_resource r)
-{
-	return cy_record_yield(victim, r, victim->queue->preemption == CY_PREEMPT_KILL);
-}
-
-/* A leaf's surplus, if giving it up would ease what the request lacks. */
-static cy_amount useful_surplus(const struct cy_hunt *hunt, struct cy_queue *leaf,
-				enum cy_resource r)
+/*
+ * Whether a leaf can give up this much of something that the request lacks. Each victim must come
+ * from a queue that is in surplus at that moment, but they need not go in the order in which they
+ * were found: it is enough that the surplus lasts until only the largest is left.
+ */
+static bool can_give(const struct cy_hunt *hunt, struct cy_queue *leaf, enum cy_resource r,
+		     cy_amount yield)
 {
 	const struct cy_queue *under = hunt->attempt->lack.under[r];
+	const struct cy_account *account = &leaf->account[r];
+	cy_amount before_last = lasting(leaf, r) + MAX(account->largest_victim - yield, 0);
 
-	if (!under || !cy_queue_is_within(leaf, under) ||
-	    (r == CY_MB && leaf->preemption != CY_PREEMPT_KILL))
-		return 0;
-	return cy_lasting_surplus(hunt->attempt->plan->model, leaf, r);
+	return under && yield && before_last > account->guaranteed &&
+	       cy_queue_is_within(leaf, under) &&
+	       before_last > cy_fair_share(hunt->attempt->plan->model, leaf, r);
 }
 
 static bool is_source(const struct cy_hunt *hunt, struct cy_queue *leaf)
 {
-	return useful_surplus(hunt, leaf, CY_VCORES) || useful_surplus(hunt, leaf, CY_MB);
+	return can_give(hunt, leaf, CY_VCORES, 1) ||
+	       can_give(hunt, leaf, CY_MB, leaf->preemption == CY_PREEMPT_KILL);
 }
 
 static bool lies_where_needed(const struct cy_hunt *hunt, const struct cy_record *victim)
@@ -69,7 +67,7 @@ static bool respects_guarantees(const struct cy_attempt *attempt, const struct c
 {
 	const struct cy_queue *asking = attempt->wish->queue;
 	const struct cy_account *account = &asking->account[r];
-	cy_amount yield = yield_of(victim, r);
+	cy_amount yield = cy_victim_yield(victim, r);
 
 	if (!attempt->lack.under[r] || !yield ||
 	    account->allocated + account->promised + cy_record_pending(attempt->wish, r) <=
@@ -82,20 +80,16 @@ static bool respects_guarantees(const struct cy_attempt *attempt, const struct c
 	return true;
 }
 
-/* With `sparing`, its queue must still be in surplus afterwards. */
-static bool may_take(const struct cy_hunt *hunt, const struct cy_record *victim, bool sparing)
+static bool may_take(const struct cy_hunt *hunt, const struct cy_record *victim)
 {
 	bool eases = false;
 
 	if (!lies_where_needed(hunt, victim))
 		return false;
 	cy_for_each_resource(r) {
-		cy_amount yield = yield_of(victim, r);
-
 		if (!respects_guarantees(hunt->attempt, victim, r))
 			return false;
-		eases = eases ||
-			(yield && useful_surplus(hunt, victim->queue, r) > (sparing ? yield : 0));
+		eases = eases || can_give(hunt, victim->queue, r, cy_victim_yield(victim, r));
 	}
 	return eases;
 }
@@ -108,8 +102,7 @@ static struct cy_record *largest_of(const struct cy_hunt *hunt, const struct cy_
 	cy_tree_for_each(link, &leaf->takeable) {
 		struct cy_record *record = CY_RECORD(link, in_queue);
 
-		if ((!largest || record->size[r] > largest->size[r]) &&
-		    may_take(hunt, record, false))
+		if ((!largest || record->size[r] > largest->size[r]) && may_take(hunt, record))
 			largest = record;
 	}
 	return largest;
@@ -139,10 +132,8 @@ void cy_hunt_start(struct cy_hunt *hunt)
 			continue;
 		if (!is_source(hunt, leaf) || (!hunt->may_wait && !cy_yields_at_once(leaf)))
 			continue;
-		source->largest = hunt->order == CY_CHEAPEST ? NULL : largest_of(hunt, leaf);
-		source->next = hunt->order == CY_LARGEST
-				       ? source->largest
-				       : CY_RECORD(cy_tree_first(&leaf->takeable), in_queue);
+		source->next = hunt->largest ? largest_of(hunt, leaf)
+					     : CY_RECORD(cy_tree_first(&leaf->takeable), in_queue);
 		if (source->next)
 			cy_tree_add(&hunt->sources, &source++->link, compare_sources);
 	}
@@ -150,8 +141,6 @@ void cy_hunt_start(struct cy_hunt *hunt)
 
 const struct cy_record *cy_hunt_next(struct cy_hunt *hunt)
 {
-	bool sparing = hunt->order == CY_SPARING;
-
 	for (struct cy_link *link; (link = cy_tree_first(&hunt->sources));) {
 		struct cy_source *source = source_of(link);
 		const struct cy_record *record = source->next;
@@ -160,11 +149,11 @@ const struct cy_record *cy_hunt_next(struct cy_hunt *hunt)
 		cy_tree_remove(&hunt->sources, link);
 		if (!is_source(hunt, record->queue))
 			continue;
-		if (following && hunt->order != CY_LARGEST) {
+		if (following && !hunt->largest) {
 			source->next = CY_RECORD(following, in_queue);
 			cy_tree_add(&hunt->sources, link, compare_sources);
 		}
-		if (!(sparing && record == source->largest) && may_take(hunt, record, sparing))
+		if (may_take(hunt, record))
 			return record;
 	}
 	return NULL;

@@ -7,13 +7,13 @@
 /* A leaf that victims may come from. */
 struct cy_source {
 	struct cy_link link;
-	struct cy_record *next;	   /* its cheapest that has not been looked at */
-	struct cy_record *largest; /* set aside for last, when sparing */
+	struct cy_record *next; /* its cheapest that has not been looked at */
 };
 
 struct cy_workspace {
 	cy_set *eligible, *keep, *held, *other, *spare;
-	struct cy_room room;
+	struct cy_room room, trial;
+	uint64_t ways;
 	struct cy_hold hold;
 	struct cy_pick pick, move;
 	cy_vcores space[CY_NODE_SLOTS];

@@ -1,0 +1,168 @@
+/* Guarantees, limits, delegation and settings as a whole. */
+#include "tests/unit/expect.h"
+
+static void absolute_amounts_come_first_then_percentages_then_weights(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS,
+			 "[queue a]\ncapacity = vcores=4 memory=25%\n[queue b]\ncapacity = 50%\n"
+			 "[queue c]\ncapacity = 2w\n[queue d]\n");
+
+	vcores_are("b", CY_GUARANTEED, "6");
+	vcores_are("c", CY_GUARANTEED, "4");
+	mb_are("b", CY_GUARANTEED, 16384);
+	mb_are("d", CY_GUARANTEED, 2730);
+}
+
+static void rounding_does_not_add_up_from_level_to_level(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new("core:10 pu:1", "[queue a/x]\ncapacity=30%\n[queue b]\n[queue c]\n");
+
+	vcores_are("a", CY_GUARANTEED, "3.333");
+	vcores_are("a/x", CY_GUARANTEED, "1");
+}
+
+static void absolute_guarantees_scale_down_with_the_node(void **state)
+{
+	const char *settings =
+		"[node]\ncpus=0-7\n[queue a]\ncapacity = vcores=12 memory=1G\n[queue b]\ncapacity = vcores=4 memory=1G\n";
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, strstr(settings, "[queue a]"));
+
+	set(NULL, "cpus", "0-7");
+	vcores_are("a", CY_GUARANTEED, "6");
+	accepted(yard_configure(&yard, settings));
+	refused(ERANGE, yard_set(&yard, "b", "capacity", "vcores=5"), "guaranteed.vcores");
+}
+
+/* YARN-1458, YARN-8833 */
+static void zero_and_huge_weights_are_shared_out(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		TWO_SOCKETS, "[node]\npreemption=observe\n[queue huge]\ncapacity=1000000000000w\n"
+			     "[queue tiny]\ncapacity=0.000001w\n[queue zero]\ncapacity=0w\n");
+
+	place("t", "queue=tiny vcores=16 wait=yes");
+	place("z", "queue=zero vcores=16 wait=yes");
+	place("h", "queue=huge vcores=10 wait=yes");
+	vcores_are("huge", CY_FAIR_SHARE, "10");
+	vcores_are("tiny", CY_FAIR_SHARE, "3");
+	vcores_are("zero", CY_FAIR_SHARE, "3");
+	set("huge", "capacity", "0w");
+	set("tiny", "capacity", "0w");
+	vcores_are("huge", CY_FAIR_SHARE, "5.333");
+}
+
+/* YARN-1582 */
+static void the_largest_container_is_the_queues_own(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		TWO_SOCKETS, "[queue a]\nmax_allocation.vcores=3\n[queue a/x]\n[queue b]\n");
+
+	vcores_are("a/x", CY_MAX_ALLOCATION, "3");
+	vcores_are("b", CY_MAX_ALLOCATION, "16");
+	refused(ERANGE, PLACE("x", "queue=a/x vcores=4"),
+		"max_allocation.vcores of queue a/x (3); vcores=3 would fit");
+	refused(ERANGE, PLACE("x", "queue=a/x mode=exclusive vcores=3"), "smt=split would fit");
+}
+
+static void lowering_a_limit_binds_only_growth(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, HALVES);
+
+	place("x", "queue=a vcores=8");
+	set("a", "max_capacity", "25%");
+	set("a", "max_containers", "0");
+	set("a", "state", "stopped");
+	place("x", "priority=3 pid=1");
+	place("x", "vcores=6");
+	refused(EACCES, PLACE("x", "vcores=7"), "stopped");
+	vcores_are("a", CY_SURPLUS, "2");
+}
+
+static void a_ceiling_as_high_as_the_node_is_the_nodes(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "[queue a/x]\n[queue a/y]\n");
+
+	place("x", "queue=a/x vcores=8");
+	refused(ENOSPC, PLACE("more", "queue=a/x vcores=9"), "vcores=8 would fit");
+	set("a", "max_capacity", "75%");
+	refused(EDQUOT, PLACE("more", "queue=a/x vcores=5"), "max_capacity.vcores of queue a (12)");
+}
+
+static void a_demote_queue_holds_no_more_memory_than_its_guarantee(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, HALVES);
+
+	refused(ERANGE, PLACE("x", "queue=a memory=17G"), "preemption=demote");
+	place("x", "queue=a memory=10G");
+	refused(EDQUOT, PLACE("y", "queue=a memory=10G"), "memory=6G would fit");
+	set("a", "preemption", "kill");
+	place("y", "queue=a memory=10G");
+}
+
+static void submitters_are_held_to_the_queues_rules(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		TWO_SOCKETS,
+		"[queue a]\nsubmitters = alice, ns:prod\nmodes=share,any\nmax_per_user.vcores=3\n[queue a/x]\n[queue a/y]\n");
+
+	refused(EACCES, PLACE("x", "queue=a/x owner=ali"), "submitters");
+	refused(EACCES, PLACE("x", "queue=a/x mode=exclusive"), "modes");
+	place("x", "queue=a/x owner=alice vcores=2");
+	refused(EDQUOT, PLACE("y", "queue=a/y owner=alice vcores=2"), "vcores=1 would fit");
+	place("y", "queue=a/y owner=ns:prod vcores=3");
+	place("z", "queue=a/y vcores=8");
+}
+
+static void a_bad_config_names_its_line_and_changes_nothing(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, HALVES);
+
+	place("x", "queue=a");
+	refused(ERANGE,
+		yard_configure(&yard, "[queue a]\ncapacity=60%\n\n[queue c]\ncapacity=60%\n"),
+		"line 4");
+	refused(EINVAL, yard_configure(&yard, "[queue a]\ncolour=red\n"), "line 2");
+	refused(EINVAL, yard_configure(&yard, "[queue a]\nstate=stopped\nSTATE=running\n"),
+		"line 3");
+	refused(EINVAL, yard_configure(&yard, "[queue a]\n[queue b/stat]\n"), "line 2");
+	refused(EBUSY, yard_configure(&yard, "[queue b]\n"), "still holds x");
+	refused(EBUSY, yard_configure(&yard, "[queue a/below]\n"), "only leaves");
+	vcores_are("a", CY_GUARANTEED, "8");
+}
+
+static void config_replaces_standing_placements_and_leaves_the_others(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		TWO_SOCKETS, HALVES
+		"[placement web]\nqueue=a\nmode=exclusive\nvcores=2\nnuma=1\n[placement old]\nqueue=a\n");
+
+	place("job", "queue=b");
+	accepted(yard_configure(
+		&yard,
+		"[queue b]\n[queue c]\n[placement web]\nqueue=c\nmode=exclusive\nvcores=4\n"));
+	state_is("old", "gone");
+	state_is("job", "running");
+	cpus_are("web", "8-11");
+	assert_null(cy_model_container(yard.model, "web")->record->spec->nodes);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(absolute_amounts_come_first_then_percentages_then_weights),
+		cmocka_unit_test(rounding_does_not_add_up_from_level_to_level),
+		cmocka_unit_test(absolute_guarantees_scale_down_with_the_node),
+		cmocka_unit_test(zero_and_huge_weights_are_shared_out),
+		cmocka_unit_test(the_largest_container_is_the_queues_own),
+		cmocka_unit_test(lowering_a_limit_binds_only_growth),
+		cmocka_unit_test(a_ceiling_as_high_as_the_node_is_the_nodes),
+		cmocka_unit_test(a_demote_queue_holds_no_more_memory_than_its_guarantee),
+		cmocka_unit_test(submitters_are_held_to_the_queues_rules),
+		cmocka_unit_test(a_bad_config_names_its_line_and_changes_nothing),
+		cmocka_unit_test(config_replaces_standing_placements_and_leaves_the_others),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
