@@ -17,7 +17,7 @@ static const char *read_all(read_function *read_one, const char *text)
 	struct cy_pair pair;
 	int r;
 
-	memcpy(exact, text, length);
+	mempcpy(exact, text, length);
 	assert_int_equal(cy_reader_open(&reader, exact, length, &err), 0);
 	cy_buf_truncate(&out, 0);
 	while ((r = read_one(&reader, &pair, &err)) > 0) {
