@@ -1,5 +1,6 @@
 #include "partitioner/fit.h"
 
+#include "partitioner/ledger.h"
 #include "partitioner/owners.h"
 #include "partitioner/pools.h"
 #include "partitioner/way.h"
@@ -273,6 +274,47 @@ static bool is_preemptible(const struct cy_attempt *attempt)
 	       exceeds_guarantee(attempt, CY_MB);
 }
 
+int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err)
+{
+	return cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, err);
+}
+
+int cy_check_promise(struct cy_plan *plan, const struct cy_record *record)
+{
+	size_t mark = plan->n_changes;
+	int r = cy_withdraw_promise(plan, record, NULL);
+
+	if (r == 0) {
+		struct cy_attempt attempt = cy_attempt_for(plan, record->container->record);
+
+		attempt.future = true;
+		r = cy_probe(&attempt, NULL, NULL);
+	}
+	cy_plan_rewind(plan, mark);
+	return r;
+}
+
+/* A promise reserves its own room, but not the room that others will need to make way for it. */
+static int check_promises(struct cy_attempt *attempt, struct cy_error *err)
+{
+	struct cy_model *model = attempt->plan->model;
+
+	if (attempt->claimant || attempt->forced || attempt->tie == CY_STAY ||
+	    !attempt->size[CY_VCORES])
+		return 0;
+	cy_tree_for_each(link, &model->claims) {
+		const struct cy_record *claimant = CY_RECORD(link, in_model);
+		int r = cy_check_promise(attempt->plan, claimant);
+
+		if (r == -ENOMEM)
+			return cy_fail_oom(err);
+		if (r < 0)
+			return cy_fail(err, ENOSPC, "the free room is held for %s",
+				       claimant->container->id);
+	}
+	return 0;
+}
+
 int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
 {
 	CY_AUTO_GRANT struct cy_grant grant = { 0 };
@@ -292,7 +334,8 @@ int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
 		record->grant = grant;
 		grant = (struct cy_grant){ 0 };
 		cy_record_set_notice(record, NULL);
-		r = cy_plan_set_record(attempt->plan, record, why, err);
+		r = cy_plan_set_record(attempt->plan, record, why, err)
+			    ?: check_promises(attempt, err);
 	} else if (r == 0) {
 		r = cy_fail_oom(err);
 	}

@@ -11,7 +11,7 @@ struct cy_key_row {
 	/* Where in a spec the value lies: any of a number, a text and a set. 0 stands for none. */
 	size_t number, number_size, text, set;
 	unsigned int modes; /* a bit for each mode that may set it; 0: all */
-	bool sleeps;	    /* it keeps its value, unused, through other modes */
+	bool lapses;	    /* a change to any other mode drops it, rather than being refused */
 };
 
 extern const struct cy_key_row cy_key_table[CY_KEYS];

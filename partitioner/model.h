@@ -110,7 +110,7 @@ struct cy_model {
 	struct cy_holding *holdings;
 	struct cy_tree containers, queues, queue_paths, waiting_leaves, notices, claims;
 	cy_set *leaving_cpus, *promised_cpus;
-	bool limits_stale, claims_stale;
+	bool limits_stale, notices_stale;
 	struct cy_workspace *workspace;
 };
 

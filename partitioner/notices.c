@@ -6,11 +6,6 @@
 #include "partitioner/line.h"
 #include "partitioner/preempt.h"
 
-int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err)
-{
-	return cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, err);
-}
-
 static bool is_still_wanted(const struct cy_model *model, const struct cy_record *victim)
 {
 	const struct cy_container *claimant =
@@ -19,15 +14,17 @@ static bool is_still_wanted(const struct cy_model *model, const struct cy_record
 
 	if (victim->notice.killed)
 		return true;
-	return claimant && claimant->record->promise && policy != CY_PREEMPT_OFF &&
-	       (policy == CY_PREEMPT_KILL || !victim->notice.kill);
+	return claimant && claimant->record->promise && !model->node->settings->observe &&
+	       policy != CY_PREEMPT_OFF && (policy == CY_PREEMPT_KILL || !victim->notice.kill);
 }
 
-static int reprieve(struct cy_plan *plan, struct cy_error *err)
+int cy_lift_notices(struct cy_plan *plan, struct cy_error *err)
 {
 	struct cy_link *next;
 	int r = 0;
 
+	if (!plan->model->notices_stale)
+		return 0;
 	for (struct cy_link *link = cy_tree_first(&plan->model->notices); r == 0 && link;
 	     link = next) {
 		const struct cy_record *victim = CY_RECORD(link, in_model);
@@ -43,24 +40,24 @@ static int reprieve(struct cy_plan *plan, struct cy_error *err)
 		}
 		r = cy_plan_set_record(plan, spared, "its room is no longer wanted", err);
 	}
+	plan->model->notices_stale = r < 0 || plan->n_changes;
 	return r;
 }
 
 /* A promise stands while the room will be there. If not, more victims are sought, or it lapses. */
 static int review_claim(struct cy_plan *plan, struct cy_container *claimant, struct cy_error *err)
 {
+	bool may_claim =
+		!plan->model->node->settings->observe && cy_is_in_line(claimant->record, plan->now);
 	struct cy_attempt attempt;
-	int r = cy_withdraw_promise(plan, claimant->record, err);
+	int r;
 
-	if (r < 0 || plan->model->node->settings->observe ||
-	    !cy_is_in_line(claimant->record, plan->now))
+	if (may_claim && cy_check_promise(plan, claimant->record) == 0)
+		return 0;
+	r = cy_withdraw_promise(plan, claimant->record, err);
+	if (r < 0 || !may_claim)
 		return r;
 	attempt = cy_attempt_for(plan, claimant->record);
-	attempt.future = true;
-	if (cy_probe(&attempt, NULL, NULL) == 0) {
-		cy_plan_rewind(plan, 0);
-		return 0;
-	}
 	plan->subject = claimant;
 	r = cy_preempt(&attempt, true, err);
 	return r == -ENOSPC ? 0 : r;
@@ -68,12 +65,12 @@ static int review_claim(struct cy_plan *plan, struct cy_container *claimant, str
 
 int cy_review_claims(struct cy_plan *plan, struct cy_error *err)
 {
-	int r = reprieve(plan, err);
+	int r = 0;
 
-	for (struct cy_link *link = cy_tree_first(&plan->model->claims);
-	     link && r == 0 && !plan->n_changes; link = cy_tree_next(link)) {
+	for (struct cy_link *link = cy_tree_first(&plan->model->claims); link;
+	     link = cy_tree_next(link)) {
 		r = review_claim(plan, CY_RECORD(link, in_model)->container, err);
-		if (plan->n_changes)
+		if (r < 0 || plan->n_changes)
 			break;
 	}
 	return r;

@@ -196,7 +196,7 @@ static int find_room(struct cy_attempt *attempt, const struct cy_placing *placin
 	r = cy_preempt(attempt, waits, err);
 	if (r != -ENOSPC || waits)
 		return r == -ENOSPC ? 0 : r;
-	refusal = cy_probe(attempt, NULL, err);
+	refusal = cy_try(attempt, NULL, err);
 	cy_advise(attempt, was, err);
 	if (!attempt->had)
 		cy_error_append(err, "; wait=yes would wait for room");

@@ -303,11 +303,11 @@ static void take_note(struct cy_model *model, const struct cy_change *change)
 	const struct cy_record *after = change->container.after;
 
 	if (change->kind != CY_CHANGE_CONTAINER) {
-		model->claims_stale = true;
+		model->notices_stale = true;
 		return;
 	}
-	if (before && (before->promise || before->state == CY_PREEMPTING))
-		model->claims_stale = true;
+	if ((before && before->promise) || cy_change_is_restored(change))
+		model->notices_stale = true;
 	if (after && cy_record_is_placed(after) &&
 	    (before ? before->state == CY_PENDING : !cy_change_is_restored(change)))
 		count(after->queue, CY_ADMITTED);

@@ -4,10 +4,14 @@
 #include "partitioner/shares.h"
 #include "partitioner/victims.h"
 
+/* Where no more can be chosen from, every combination of victims is tried. */
+enum { FEW_CANDIDATES = 10 };
+
 /* The victims so far, as the records that they had. The plan keeps those alive. */
 struct victims {
 	struct victim {
 		const struct cy_record *record;
+		cy_amount largest_before[CY_RESOURCES]; /* its queue's largest victim until then */
 		bool spared;
 		bool vital;		   /* the node has no room without it */
 		enum cy_resource resource; /* what its queue is in surplus of */
@@ -16,19 +20,20 @@ struct victims {
 	size_t n, capacity;
 };
 
-static void forget(struct victims *victims)
+static void forget(struct victims *victims, size_t kept)
 {
-	while (victims->n) {
-		struct cy_queue *leaf = victims->list[--victims->n].record->queue;
+	while (victims->n > kept) {
+		const struct victim *victim = &victims->list[--victims->n];
 
 		cy_for_each_resource(r)
-			leaf->account[r].largest_victim = 0;
+			victim->record->queue->account[r].largest_victim =
+				victim->largest_before[r];
 	}
 }
 
 static void victims_free(struct victims *victims)
 {
-	forget(victims);
+	forget(victims, 0);
 	free(victims->list);
 }
 
@@ -90,6 +95,7 @@ static int take(struct cy_attempt *attempt, struct victims *victims, const struc
 	cy_for_each_resource(r) {
 		cy_amount *largest = &record->queue->account[r].largest_victim;
 
+		victims->list[victims->n - 1].largest_before[r] = *largest;
 		*largest = MAX(*largest, cy_victim_yield(record, r));
 	}
 	return evict(attempt, record, NULL);
@@ -110,7 +116,7 @@ static int probe(struct cy_attempt *attempt)
 	int r = cy_probe(attempt, NULL, NULL);
 
 	if (cy_is_lack_of_room(r) && cy_spec_owns_cores(attempt->spec) &&
-	    attempt->lack.under[CY_VCORES] && !attempt->lack.cores) {
+	    attempt->lack.under[CY_VCORES] == attempt->plan->model->root && !attempt->lack.cores) {
 		struct cy_attempt cores = *attempt;
 
 		cores.forced = true;
@@ -143,6 +149,50 @@ static int sweep(struct cy_hunt *hunt, struct victims *victims)
 	return r;
 }
 
+/* Any victim may do that has some of what lacks, wherever it is. */
+static int probe_broadly(struct cy_attempt *attempt)
+{
+	int r = cy_probe(attempt, NULL, NULL);
+
+	attempt->lack.cores = false;
+	cy_for_each_resource(resource)
+		if (attempt->lack.under[resource])
+			attempt->lack.under[resource] = attempt->plan->model->root;
+	return r;
+}
+
+static int try_combinations(struct cy_hunt *hunt, struct victims *victims,
+			    const struct cy_record *const *candidates, size_t n)
+{
+	struct cy_attempt *attempt = hunt->attempt;
+	size_t mark = attempt->plan->n_changes, taken = victims->n;
+	int r = probe_broadly(attempt);
+	const struct cy_lack lack = attempt->lack;
+
+	for (size_t i = 0; cy_is_lack_of_room(r) && i < n; i++) {
+		cy_plan_rewind(attempt->plan, mark);
+		forget(victims, taken);
+		attempt->lack = lack;
+		if (cy_hunt_may_take(hunt, candidates[i]))
+			r = take(attempt, victims, candidates[i])
+				    ?: try_combinations(hunt, victims, candidates + i + 1,
+							n - i - 1);
+	}
+	return r;
+}
+
+static int search_exhaustively(struct cy_hunt *hunt, struct victims *victims)
+{
+	const struct cy_record *candidates[FEW_CANDIDATES + 1];
+	size_t n = 0;
+
+	probe_broadly(hunt->attempt);
+	cy_hunt_start(hunt);
+	while (n <= FEW_CANDIDATES && (candidates[n] = cy_hunt_next(hunt)))
+		n++;
+	return n <= FEW_CANDIDATES ? try_combinations(hunt, victims, candidates, n) : -ENOSPC;
+}
+
 /*
  * A small victim can use up a queue's surplus where a large one would have been enough, and so
  * can one on the wrong node. The second search goes node by node and starts with the largest.
@@ -162,13 +212,17 @@ static int search(struct cy_hunt *hunt, struct victims *victims)
 					!cy_spec_allows_node(hunt->attempt->spec, hunt->node)))
 			continue;
 		cy_plan_rewind(plan, mark);
-		forget(victims);
+		forget(victims, 0);
 		for (int round = 0; cy_is_lack_of_room(r) && round < 2; round++) {
 			hunt->largest = round == 0;
 			r = sweep(hunt, victims);
 		}
 	}
-	return r;
+	if (!hopeful || !cy_is_lack_of_room(r))
+		return r;
+	cy_plan_rewind(plan, mark);
+	forget(victims, 0);
+	return search_exhaustively(hunt, victims);
 }
 
 /* Two `share` containers that are alike free the same room, so one answers for both. */
@@ -242,17 +296,15 @@ static void note_surplus(struct cy_model *model, struct victim *victim)
 	victim->share = cy_fair_share(model, leaf, victim->resource);
 }
 
-static int evict_with_causes(const struct cy_attempt *attempt, struct victims *victims)
+static int evict_with_causes(const struct cy_attempt *attempt, const struct victims *victims,
+			     bool at_once)
 {
 	CY_AUTO_BUF struct cy_buf cause = { 0 };
 	int r = 0;
 
-	for (size_t i = 0; i < victims->n; i++)
-		note_surplus(attempt->plan->model, &victims->list[i]);
-
 	for (const struct victim *victim = victims->list;
 	     r == 0 && victim < victims->list + victims->n; victim++) {
-		if (victim->spared)
+		if (victim->spared || cy_yields_at_once(victim->record->queue) != at_once)
 			continue;
 		cy_buf_truncate(&cause, 0);
 		cy_buf_printf(
@@ -305,13 +357,14 @@ static int preempt(struct cy_attempt *attempt, bool may_wait)
 	if (r < 0)
 		return r;
 	cy_plan_rewind(attempt->plan, mark);
-	r = evict_with_causes(attempt, &victims);
-	if (r < 0)
-		return r;
+	for (size_t i = 0; i < victims.n; i++)
+		note_surplus(attempt->plan->model, &victims.list[i]);
 	attempt->future = false;
-	r = cy_try(attempt, NULL, NULL);
-	attempt->future = may_wait;
-	return may_wait && cy_is_lack_of_room(r) ? promise(attempt) : r;
+	r = evict_with_causes(attempt, &victims, true) ?: cy_try(attempt, NULL, NULL);
+	if (!may_wait || !cy_is_lack_of_room(r))
+		return r;
+	attempt->future = true;
+	return evict_with_causes(attempt, &victims, false) ?: promise(attempt);
 }
 
 int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)

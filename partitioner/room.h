@@ -34,7 +34,8 @@ struct cy_attempt {
 	const struct cy_hold *hold; /* or NULL */
 	bool future;		    /* as it will be once all notices have run out */
 	bool forced;		    /* no ceiling binds, and an owner may overdraw pools */
-	struct cy_lack lack;	    /* set when it does not fit */
+	bool claimant;	     /* room was cleared for it, so it need not leave any for others */
+	struct cy_lack lack; /* set when it does not fit */
 };
 
 /* The arrays go by position in the machine's nodes. */

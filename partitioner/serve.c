@@ -32,6 +32,7 @@ static int serve(struct cy_plan *plan, const struct cy_record *record, const str
 	if (r < 0)
 		return r;
 	attempt = cy_attempt_for(plan, container->record);
+	attempt.claimant = claims;
 	attempt.hold = claims ? NULL : cy_hold_against(hold, record);
 	r = try_at_home(&attempt);
 	if (cy_is_lack_of_room(r))
@@ -171,6 +172,10 @@ static int serve_claims(struct cy_plan *plan, struct cy_error *err)
 
 int cy_decide_next(struct cy_plan *plan, struct cy_error *err)
 {
+	/* A claimant that can run already does so before its victims' time is up. */
+	static int (*const duties[])(struct cy_plan *, struct cy_error *) = {
+		serve_claims, cy_lift_notices, cy_expire_notices, serve_line, cy_review_claims,
+	};
 	struct cy_model *model = plan->model;
 	int r = 0;
 
@@ -179,18 +184,8 @@ int cy_decide_next(struct cy_plan *plan, struct cy_error *err)
 	if (!model->n_waiting && !model->notices.root)
 		return 0;
 	cy_shares_refresh(model);
-	if (model->claims_stale) {
-		r = serve_claims(plan, err);
-		if (r == 0)
-			r = cy_review_claims(plan, err);
-		model->claims_stale = r < 0 || plan->n_changes;
-	}
-	if (r == 0 && !plan->n_changes)
-		r = cy_expire_notices(plan, err);
-	if (r == 0 && !plan->n_changes)
-		r = serve_claims(plan, err);
-	if (r == 0 && !plan->n_changes)
-		r = serve_line(plan, err);
+	for (size_t i = 0; r == 0 && !plan->n_changes && i < CY_COUNT(duties); i++)
+		r = duties[i](plan, err);
 	return MIN(r, 0);
 }
 
@@ -208,7 +203,6 @@ void cy_container_postpone(struct cy_model *model, struct cy_container *containe
 	if (model->retry_at == CY_NEVER)
 		model->retry_at = until;
 	container->retry_at = model->retry_at;
-	model->claims_stale = true;
 	free(container->obstacle);
 	container->obstacle = strdup(obstacle);
 }

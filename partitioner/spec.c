@@ -219,7 +219,7 @@ static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_k
 static const uint32_t parents_keys = CY_KEY_BIT(CY_KEY_MEMBIND) | CY_KEY_BIT(CY_KEY_NUMA) |
 				     CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_PREEMPTIBLE);
 
-static int check_pairings(const struct cy_spec *spec, uint32_t changed, struct cy_error *err)
+static int check_pairings(const struct cy_spec *spec, struct cy_error *err)
 {
 	uint32_t given = cy_spec_difference(spec, NULL);
 
@@ -227,8 +227,7 @@ static int check_pairings(const struct cy_spec *spec, uint32_t changed, struct c
 	{
 		uint32_t bit = CY_KEY_BIT(key);
 
-		if (given & bit && !suits_mode(spec, key) &&
-		    (changed & bit || !cy_key_table[key].sleeps))
+		if (given & bit && !suits_mode(spec, key))
 			return refuse_pairing(spec, key, CY_KEY_MODE, err);
 		if (given & bit & parents_keys && spec->within)
 			return refuse_pairing(spec, key, CY_KEY_WITHIN, err);
@@ -277,11 +276,14 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 	for_each_key(key)
 		if (!copy_value(spec, cy_ask_names(ask, key) ? &ask->values : base ?: &defaults, &cy_key_table[key]))
 			return cy_fail_oom(err);
+	for_each_key(key) if (base && cy_key_table[key].lapses && !suits_mode(spec, key) &&
+			      same_value(spec, base, &cy_key_table[key]))
+		copy_value(spec, &defaults, &cy_key_table[key]);
 	r = count_cpus(spec,
 		       cy_ask_names(ask, CY_KEY_VCORES) && (!base || base->vcores != spec->vcores),
 		       err);
 	if (r == 0)
-		r = check_pairings(spec, cy_spec_difference(spec, base), err);
+		r = check_pairings(spec, err);
 	if (r == 0)
 		*merged = CY_TAKE(spec);
 	return r;

@@ -80,7 +80,7 @@ static bool respects_guarantees(const struct cy_attempt *attempt, const struct c
 	return true;
 }
 
-static bool may_take(const struct cy_hunt *hunt, const struct cy_record *victim)
+bool cy_hunt_may_take(const struct cy_hunt *hunt, const struct cy_record *victim)
 {
 	bool eases = false;
 
@@ -102,7 +102,8 @@ static struct cy_record *largest_of(const struct cy_hunt *hunt, const struct cy_
 	cy_tree_for_each(link, &leaf->takeable) {
 		struct cy_record *record = CY_RECORD(link, in_queue);
 
-		if ((!largest || record->size[r] > largest->size[r]) && may_take(hunt, record))
+		if ((!largest || record->size[r] > largest->size[r]) &&
+		    cy_hunt_may_take(hunt, record))
 			largest = record;
 	}
 	return largest;
@@ -153,7 +154,7 @@ const struct cy_record *cy_hunt_next(struct cy_hunt *hunt)
 			source->next = CY_RECORD(following, in_queue);
 			cy_tree_add(&hunt->sources, link, compare_sources);
 		}
-		if (may_take(hunt, record))
+		if (cy_hunt_may_take(hunt, record))
 			return record;
 	}
 	return NULL;

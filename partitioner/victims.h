@@ -16,6 +16,8 @@ void cy_hunt_start(struct cy_hunt *hunt);
 /* The next victim, which the caller evicts before it asks for another; or NULL. */
 const struct cy_record *cy_hunt_next(struct cy_hunt *hunt);
 
+bool cy_hunt_may_take(const struct cy_hunt *hunt, const struct cy_record *victim);
+
 /* What it would free. */
 cy_amount cy_victim_yield(const struct cy_record *victim, enum cy_resource resource);
 /* Whether its containers are preempted inside the write. */

@@ -225,7 +225,7 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 				cy_plan_drop(yard->plan);
 			}
 			dump_model(yard, &after);
-			assert_string_equal(before.data, after.data);
+			check_same_dump(&before, &after);
 			yard_conclude(yard, r);
 			yard_pass(yard, roll(&history.dice, 4) ? 0 : CY_SECOND);
 			check_invariants(yard);

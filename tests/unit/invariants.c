@@ -181,6 +181,17 @@ void dump_model(struct yard *yard, struct cy_buf *buf)
 			      CY_BARE_STR(r, cy_queue_figure(yard->model, queue, figure, r)));
 }
 
+void check_same_dump(const struct cy_buf *a, const struct cy_buf *b)
+{
+	size_t line = 0;
+
+	for (size_t i = 0; a->data[i] || b->data[i]; i++) {
+		if (a->data[i] != b->data[i])
+			fail_msg("\n%.400s\nbecame\n%.400s", a->data + line, b->data + line);
+		line = a->data[i] == '\n' ? i + 1 : line;
+	}
+}
+
 static void restore_containers(struct yard *from, struct yard *to, bool members)
 {
 	for_each_container(container, from->model)
@@ -216,5 +227,5 @@ void check_restores(struct yard *yard, const char *machine)
 	yard_conclude(&copy, 0);
 	dump_model(yard, &text);
 	dump_model(&copy, &copied);
-	assert_string_equal(text.data, copied.data);
+	check_same_dump(&text, &copied);
 }

@@ -6,6 +6,8 @@
 void check_invariants(struct yard *yard);
 /* All that the model holds and shows, as text. */
 void dump_model(struct yard *yard, struct cy_buf *buf);
+/* Fails with the first lines in which the dumps differ. */
+void check_same_dump(const struct cy_buf *a, const struct cy_buf *b);
 /* A new model, from this one's journal entries, is the same. */
 void check_restores(struct yard *yard, const char *machine);
 

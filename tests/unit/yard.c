@@ -51,6 +51,17 @@ int yard_decide(struct yard *yard, const char *id, const char *text)
 					  &yard->error);
 }
 
+static void print_plan(const struct cy_plan *plan)
+{
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+
+	for (size_t i = 0; i < plan->n_changes; i++) {
+		cy_change_describe(plan, &plan->changes[i], &text);
+		cy_buf_putc(&text, '\n');
+	}
+	fprintf(stderr, "%s\n", cy_buf_text(&text));
+}
+
 int yard_conclude(struct yard *yard, int result)
 {
 	if (result < 0) {
@@ -58,8 +69,10 @@ int yard_conclude(struct yard *yard, int result)
 		return result;
 	}
 	for (int steps = 0; steps == 0 || yard->plan->n_changes; steps++) {
-		insist(steps < MOST_STEPS_TO_SETTLE, "the node does not settle");
 		cy_plan_finish(yard->plan);
+		if (steps > MOST_STEPS_TO_SETTLE - 10)
+			print_plan(yard->plan);
+		insist(steps < MOST_STEPS_TO_SETTLE, "the node does not settle");
 		cy_plan_commit(yard->plan);
 		insist(cy_decide_next(yard_begin(yard), &yard->error) == 0, yard->error.text);
 	}
