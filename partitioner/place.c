@@ -36,9 +36,36 @@ static int find_leaf(const struct cy_model *model, const char *path, struct cy_q
 	return r;
 }
 
+/* Only what the write changes is checked, since the parent may have changed under the rest. */
+static int check_member(const struct cy_spec *spec, const struct cy_record *parent,
+			uint32_t changed, struct cy_error *err)
+{
+	const struct cy_spec *above = parent->spec;
+
+	if (changed & KEY(WITHIN))
+		changed = UINT32_MAX;
+	if (changed & KEY(OWNER) && !cy_streq(above->owner, spec->owner))
+		return cy_fail(err, EACCES, "belongs to %s, and so must its members",
+			       above->owner ?: "root");
+	if (spec->keep && !above->keep)
+		return cy_fail(err, EINVAL,
+			       "is not a standing placement, so keep=yes cannot outlast it");
+	if (changed && parent->notice.kill)
+		return cy_fail(err, EBUSY, "is being killed");
+	if (changed & KEY(VCORES) && spec->vcores > above->vcores)
+		return cy_fail(err, ERANGE, "has fewer than %s; vcores=%s would fit",
+			       CY_AMOUNT_STR(CY_VCORES, spec->vcores),
+			       CY_VCORES_STR(above->vcores));
+	if (changed & KEY(MEMORY) && above->memory && spec->memory > above->memory)
+		return cy_fail(err, ERANGE, "has less than memory=%s; memory=%s would fit",
+			       CY_SIZE_STR(spec->memory), CY_SIZE_STR(above->memory));
+	return 0;
+}
+
 /* Finds the container that a member is within, and gives the member that one's queue. */
 static int find_parent(const struct cy_model *model, const struct cy_placing *placing,
-		       struct cy_spec *spec, const struct cy_record **found, struct cy_error *err)
+		       const struct cy_record *was, struct cy_spec *spec,
+		       const struct cy_record **found, struct cy_error *err)
 {
 	const struct cy_container *container = cy_model_container(model, spec->within);
 	const struct cy_record *parent = container ? container->record : NULL;
@@ -47,21 +74,6 @@ static int find_parent(const struct cy_model *model, const struct cy_placing *pl
 		return cy_fail(err, ENOENT, "does not exist");
 	if (!cy_spec_owns_cores(parent->spec) || cy_streq(container->id, placing->id))
 		return cy_fail(err, EINVAL, "must be another placement that owns cores");
-	if (!cy_streq(parent->spec->owner, spec->owner))
-		return cy_fail(err, EACCES, "belongs to %s, and so must its members",
-			       parent->spec->owner ?: "root");
-	if (spec->keep && !parent->spec->keep)
-		return cy_fail(err, EINVAL,
-			       "is not a standing placement, so keep=yes cannot outlast it");
-	if (parent->notice.kill)
-		return cy_fail(err, EBUSY, "is being killed");
-	if (spec->vcores > parent->spec->vcores && spec->mode == CY_MODE_SHARE)
-		return cy_fail(err, ERANGE, "has fewer than %s; vcores=%s would fit",
-			       CY_AMOUNT_STR(CY_VCORES, spec->vcores),
-			       CY_VCORES_STR(parent->spec->vcores));
-	if (parent->spec->memory && spec->memory > parent->spec->memory)
-		return cy_fail(err, ERANGE, "has less than memory=%s; memory=%s would fit",
-			       CY_SIZE_STR(spec->memory), CY_SIZE_STR(parent->spec->memory));
 	if (spec->queue && cy_ask_names(placing->ask, CY_KEY_QUEUE) &&
 	    !cy_streq(spec->queue, parent->spec->queue))
 		return cy_fail(err, EINVAL, "is in queue %s, which contradicts queue=%s",
@@ -70,7 +82,10 @@ static int find_parent(const struct cy_model *model, const struct cy_placing *pl
 	if (parent->spec->queue && !(spec->queue = strdup(parent->spec->queue)))
 		return cy_fail_oom(err);
 	*found = parent;
-	return 0;
+	return placing->standing
+		       ? 0
+		       : check_member(spec, parent,
+				      cy_spec_difference(was ? was->spec : NULL, spec), err);
 }
 
 static int check_change(const struct cy_record *was, const struct cy_spec *spec, uint32_t changed,
@@ -255,7 +270,8 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 			       "there are %d placements already, the most that there can be",
 			       CY_MAX_PLACEMENTS);
 	r = cy_spec_merge(was ? was->spec : NULL, placing->ask, &spec, err);
-	if (r == 0 && spec->within && (r = find_parent(model, placing, spec, &parent, err)) < 0)
+	if (r == 0 && spec->within &&
+	    (r = find_parent(model, placing, was, spec, &parent, err)) < 0)
 		cy_error_prefix(err, "within=%s ", spec->within);
 	if (r == 0)
 		r = find_leaf(model, spec->queue, &leaf, err);
