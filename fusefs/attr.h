@@ -27,13 +27,14 @@ enum { CY_POOL_ANY = CY_NO_NODE + 1 };
 struct cy_view {
 	struct cy_fs *fs;
 	struct cy_caller caller;
-	fuse_ino_t ino;
+	fuse_ino_t ino; /* what the kernel calls it */
+	pid_t viewer;	/* the process that this inode is for, or 0 if it is everyone's */
 	enum cy_place place;
 	const struct cy_attr *attr; /* NULL for a folder */
 	const struct cy_setting *setting;
 	struct cy_queue *queue;
 	struct cy_container *container;
-	struct cy_private *private;
+	struct cy_private *private_file;
 	int pool;
 };
 

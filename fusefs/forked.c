@@ -91,7 +91,7 @@ static bool start_child(struct cy_forked *forked, const struct cy_view *view)
 		return false;
 	forked->child = child;
 	forked->file = cy_take_fd(&file);
-	forked->ino = view->ino;
+	forked->ino = cy_view_identity(view);
 	forked->child_epoch = forked->epoch;
 	return true;
 }
@@ -108,7 +108,7 @@ bool cy_forked_takes_call(struct cy_forked *forked, const struct cy_view *view)
 	call = malloc(sizeof(*call) + message->size);
 	if (!call || (!forked->child && !start_child(forked, view)))
 		return false;
-	*call = (struct waiting_call){ .ino = view->ino,
+	*call = (struct waiting_call){ .ino = cy_view_identity(view),
 				       .epoch = forked->epoch,
 				       .size = message->size };
 	memcpy(call->message, message->mem, message->size);

@@ -113,7 +113,7 @@ int cy_handle_new(const struct cy_view *view, int flags, struct cy_handle **hand
 				    view->ino,
 				    ++fs->last_number,
 				    view->attr,
-				    cy_private_ref(view->private) };
+				    cy_private_ref(view->private_file) };
 	user->n_handles++;
 	cy_tree_add(&fs->handles, &made->by_file, compare_handles);
 	if ((flags & O_ACCMODE) != O_RDONLY)
@@ -148,8 +148,8 @@ void cy_handle_free(struct cy_handle *handle)
 	struct cy_fs *fs = handle->fs;
 
 	if (handle->creator)
-		cy_private_unlink(fs, handle->private);
-	cy_private_unref(fs, handle->private);
+		cy_private_unlink(fs, handle->private_file);
+	cy_private_unref(fs, handle->private_file);
 	cy_writer_free(handle->writer);
 	set_poll(handle, NULL);
 	cy_text_release(fs, handle->text);
@@ -234,7 +234,7 @@ void cy_handle_read(struct cy_handle *handle, fuse_req_t req, size_t size, off_t
 	int r;
 
 	if (handle->attr == &cy_scratch_attr) {
-		reply_part(req, &handle->private->content, size, offset);
+		reply_part(req, &handle->private_file->content, size, offset);
 		return;
 	}
 	r = prepare_read(handle, offset);
@@ -256,24 +256,36 @@ static off_t events_size(const struct cy_handle *handle)
 	       (off_t)(events.end - MAX(handle->at_event + handle->text->buf.length, events.start));
 }
 
-/* fstat(2) does not say which descriptor it means, so the caller's newest stands in. */
+/* fstat(2) does not say which descriptor it means, so the process's newest stands in. */
+static const struct cy_handle *newest_handle(const struct cy_view *view)
+{
+	pid_t pid = view->viewer ?: view->caller.pid;
+	const struct cy_handle *handle = first_from(view->fs, view->ino, pid);
+
+	return handle && handle->ino == view->ino && handle->opener.pid == pid &&
+			       handle->opener.uid == view->caller.uid
+		       ? handle
+		       : NULL;
+}
+
+bool cy_view_is_open(const struct cy_view *view)
+{
+	return newest_handle(view);
+}
+
 off_t cy_view_size(const struct cy_view *view)
 {
+	const struct cy_handle *open = newest_handle(view);
 	CY_AUTO_TEXT struct cy_text *text = NULL;
-	const struct cy_handle *open;
 
 	if (!view->attr)
 		return 0;
 	if (view->attr == &cy_scratch_attr)
-		return (off_t)view->private->content.length;
-	open = first_from(view->fs, view->ino, view->caller.pid);
-	if (open && open->ino == view->ino && open->opener.pid == view->caller.pid &&
-	    open->opener.uid == view->caller.uid && open->text) {
-		if (view->attr->watch == CY_WATCH_EVENTS)
-			return events_size(open);
-		if (!open->spent || open->position < text_end(open))
-			return (off_t)open->text->buf.length;
-	}
+		return (off_t)view->private_file->content.length;
+	if (open && view->attr->watch == CY_WATCH_EVENTS)
+		return events_size(open);
+	if (open && open->text && (!open->spent || open->position < text_end(open)))
+		return (off_t)open->text->buf.length;
 	return cy_text_of(view, &text) ?: (off_t)text->buf.length;
 }
 

@@ -13,10 +13,10 @@ struct cy_handle {
 	fuse_ino_t ino;
 	uint64_t number;
 	const struct cy_attr *attr;
-	struct cy_private *private; /* or NULL */
-	struct cy_writer *writer;   /* or NULL */
-	bool creator;		    /* it made this placement's file, whose name goes with it */
-	size_t charged;		    /* to the user */
+	struct cy_private *private_file; /* or NULL */
+	struct cy_writer *writer;	 /* or NULL */
+	bool creator;	/* it made this placement's file, whose name goes with it */
+	size_t charged; /* to the user */
 
 	struct cy_text *text;
 	off_t origin;	/* the offset at which the text begins; -1: wherever the next read does */
@@ -45,6 +45,8 @@ void cy_handle_read(struct cy_handle *handle, fuse_req_t req, size_t size, off_t
 /* Takes over `poll`, which may be NULL, and returns the events that are ready. */
 unsigned int cy_handle_poll(struct cy_handle *handle, struct fuse_pollhandle *poll);
 
+/* By this caller. */
+bool cy_view_is_open(const struct cy_view *view);
 /* The size of what this caller is reading or would read, or a negative errno. */
 off_t cy_view_size(const struct cy_view *view);
 /* The same for lseek(2) to the end, after which nothing is left to be read. */

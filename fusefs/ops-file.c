@@ -9,16 +9,26 @@ static struct cy_handle *handle_of(const struct fuse_file_info *info)
 	return (struct cy_handle *)(uintptr_t)info->fh; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-bool cy_op_view(fuse_req_t req, fuse_ino_t ino, struct cy_view *view)
+/*
+ * tar and find, which walk from an open folder, forgive only ENOENT. But an open may be meant to
+ * create a placement, which the kernel does only after ESTALE.
+ */
+static bool find_view(fuse_req_t req, fuse_ino_t ino, bool to_open, struct cy_view *view)
 {
 	struct cy_caller caller = cy_caller_of(req);
 	struct cy_fs *fs = fuse_req_userdata(req);
-	int r = cy_view_of(fs, &caller, ino, view);
+	bool may_create;
 
-	/* tar and find, which walk from an open folder, forgive only ENOENT. */
-	if (r < 0)
-		fuse_reply_err(req, cy_ino_is_gone(fs, ino) ? ENOENT : -r);
-	return r == 0;
+	if (cy_view_of(fs, &caller, ino, view) == 0)
+		return true;
+	may_create = to_open && view->place == CY_AT_PLACEMENT;
+	fuse_reply_err(req, !may_create && cy_ino_is_gone(fs, ino) ? ENOENT : ESTALE);
+	return false;
+}
+
+bool cy_op_view(fuse_req_t req, fuse_ino_t ino, struct cy_view *view)
+{
+	return find_view(req, ino, false, view);
 }
 
 void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
@@ -32,14 +42,14 @@ void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
 	cy_reply_failure(req, -err->code);
 }
 
-static int fill_stat(const struct cy_view *view, off_t size, struct stat *st)
+int cy_op_stat(const struct cy_view *view, off_t size, struct stat *st)
 {
 	if (size < 0)
 		return (int)size;
 	if (view->attr)
 		cy_sizes_note(view->fs->sizes, view->ino, size);
 	*st = (struct stat){
-		.st_ino = view->ino,
+		.st_ino = cy_view_identity(view),
 		.st_mode = cy_view_mode(view),
 		.st_nlink = 1,
 		.st_uid = cy_view_owner(view),
@@ -53,15 +63,10 @@ static int fill_stat(const struct cy_view *view, off_t size, struct stat *st)
 	return 0;
 }
 
-int cy_op_stat(const struct cy_view *view, struct stat *st)
-{
-	return fill_stat(view, cy_view_size(view), st);
-}
-
 static void reply_attr(fuse_req_t req, const struct cy_view *view, off_t size)
 {
 	struct stat st;
-	int r = fill_stat(view, size, &st);
+	int r = cy_op_stat(view, size, &st);
 
 	if (r < 0)
 		cy_reply_failure(req, r);
@@ -104,7 +109,7 @@ void cy_op_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int fiel
 	if (resizes ? !info && !may_write(&view) : !owns(&view))
 		fuse_reply_err(req, resizes ? EACCES : EPERM);
 	else if (resizes && view.attr == &cy_scratch_attr &&
-		 cy_scratch_resize(view.private, wanted->st_size, &err) < 0)
+		 cy_scratch_resize(view.private_file, wanted->st_size, &err) < 0)
 		cy_op_refuse(req, &view, NULL, &err);
 	else
 		reply_attr(req, &view, cy_view_size(&view));
@@ -126,10 +131,10 @@ int cy_op_open_view(const struct cy_view *view, struct fuse_file_info *info,
 {
 	int r;
 
-	if (view->private && view->private->user->uid != view->caller.uid)
+	if (view->private_file && view->private_file->user->uid != view->caller.uid)
 		return cy_fail(err, EACCES, "this file is private to another user");
 	if (view->attr == &cy_scratch_attr && info->flags & O_TRUNC) {
-		r = cy_scratch_resize(view->private, 0, err);
+		r = cy_scratch_resize(view->private_file, 0, err);
 		if (r < 0)
 			return r;
 	}
@@ -150,7 +155,7 @@ void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
 	struct cy_error err;
 	struct cy_view view;
 
-	if (!cy_op_view(req, ino, &view))
+	if (!find_view(req, ino, true, &view))
 		return;
 	if (cy_op_open_view(&view, info, &handle, &err) < 0) {
 		cy_op_refuse(req, &view, NULL, &err);

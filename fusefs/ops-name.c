@@ -10,12 +10,18 @@
 
 #define FOR_EVER 1e9 /* seconds */
 
-/* A private file is looked up every time, since the next caller may be someone else. */
+/*
+ * What is one user's or one process's is looked up every time, since the next caller may be
+ * another. A process's own inode needs no size yet: stat(2) asks again, and open(2) sets it.
+ */
 static int fill_entry(const struct cy_view *view, struct fuse_entry_param *entry)
 {
+	bool shared = !view->private_file && view->place != CY_AT_TOP;
+	off_t size = view->viewer && !cy_view_is_open(view) ? 0 : cy_view_size(view);
+
 	*entry = (struct fuse_entry_param){ .ino = view->ino,
-					    .entry_timeout = view->private ? 0 : FOR_EVER };
-	return cy_op_stat(view, &entry->attr);
+					    .entry_timeout = shared ? FOR_EVER : 0 };
+	return cy_op_stat(view, size, &entry->attr);
 }
 
 void cy_op_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
@@ -133,7 +139,7 @@ static int make_private(const struct cy_view *folder, const char *name, bool scr
 		drop_orphans(folder);
 	else
 		r = cy_check_id(name, err);
-	if (r == 0)
+	if (r >= 0)
 		r = cy_private_new(folder->fs, folder->caller.uid, folder->ino, name, scratch,
 				   &file, err);
 	if (r < 0)
@@ -176,15 +182,17 @@ void cy_op_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mo
 		return;
 	}
 	r = fill_entry(&view, &entry);
-	r = r < 0 ? cy_fail(&err, -r, "%s", strerror(-r))
-		  : cy_op_open_view(&view, info, &handle, &err);
+	if (r < 0)
+		cy_error_set(&err, -r, "%s", strerror(-r));
+	else
+		r = cy_op_open_view(&view, info, &handle, &err);
 	if (r < 0) {
 		if (is_new)
-			cy_private_unlink(folder.fs, view.private);
+			cy_private_unlink(folder.fs, view.private_file);
 		cy_op_refuse(req, &folder, name, &err);
 		return;
 	}
-	handle->creator = is_new && !view.private->scratch;
+	handle->creator = is_new && !view.private_file->scratch;
 	if (fuse_reply_create(req, &entry, info) < 0)
 		cy_handle_free(handle);
 }
@@ -255,8 +263,8 @@ void cy_op_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 
 	if (!find_name(req, parent, name, &folder, &file))
 		return;
-	if (file.private) {
-		cy_private_unlink(folder.fs, file.private);
+	if (file.private_file) {
+		cy_private_unlink(folder.fs, file.private_file);
 		fuse_reply_err(req, 0);
 	} else if (file.place == CY_AT_PLACEMENT) {
 		run_errand(req, &folder, name, CY_RELEASE);
@@ -326,7 +334,7 @@ static int open_target(const struct cy_view *folder, const char *name, int flags
 	r = cy_handle_new(&view, flags, handle, err);
 	/* The handle keeps the file, and nobody else need see it. */
 	if (is_new)
-		cy_private_unlink(folder->fs, view.private);
+		cy_private_unlink(folder->fs, view.private_file);
 	return r;
 }
 
@@ -349,14 +357,14 @@ void cy_op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_
 	if (flags & ~RENAME_NOREPLACE)
 		r = cy_fail(&err, EINVAL, "files cannot be exchanged");
 	else if (cy_is_scratch_name(new_name))
-		r = move_scratch(source.private, &new_folder, new_name, &err);
+		r = move_scratch(source.private_file, &new_folder, new_name, &err);
 	else
 		r = open_target(&new_folder, new_name, O_WRONLY | (flags ? O_EXCL : 0), &handle,
 				&err);
 	if (r < 0)
 		cy_op_refuse(req, &new_folder, new_name, &err);
 	else if (handle)
-		cy_writer_replace(handle, req, source.private);
+		cy_writer_replace(handle, req, source.private_file);
 	else
 		fuse_reply_err(req, 0);
 }

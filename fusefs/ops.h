@@ -37,6 +37,7 @@ bool cy_op_view(fuse_req_t req, fuse_ino_t ino, struct cy_view *view);
 /* Records the refusal under the view's path and `name`, which may be NULL, and replies. */
 void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
 		  struct cy_error *err);
-int cy_op_stat(const struct cy_view *view, struct stat *st);
+/* The size may be a negative errno, which is then returned. */
+int cy_op_stat(const struct cy_view *view, off_t size, struct stat *st);
 int cy_op_open_view(const struct cy_view *view, struct fuse_file_info *info,
 		    struct cy_handle **handle, struct cy_error *err);

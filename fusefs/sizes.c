@@ -44,7 +44,7 @@ int cy_sizes_raise(struct cy_sizes *sizes, const struct cy_handle *handle)
 
 	if (is_back)
 		sizes->expected_until = 0;
-	if (size > (slot->ino == handle->ino ? slot->size : 0)) {
+	if (size && size > (slot->ino == handle->ino ? slot->size : 0)) {
 		if (cy_handle_is_alone(handle)) {
 			store_last_byte(handle);
 		} else if (is_back || cy_now() < sizes->expected_until) {

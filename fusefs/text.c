@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "fusefs/forked.h"
+#include "fusefs/tree.h"
 
 struct cy_text *cy_text_take(struct cy_buf *buf)
 {
@@ -91,8 +92,9 @@ static struct cy_text *find_recent(struct cy_fs *fs, fuse_ino_t ino)
 
 int cy_text_of(const struct cy_view *view, struct cy_text **text)
 {
+	fuse_ino_t ino = cy_view_identity(view);
 	bool costly = view->attr->flags & CY_COSTLY;
-	struct cy_text *found = costly ? cy_text_ref(find_recent(view->fs, view->ino)) : NULL;
+	struct cy_text *found = costly ? cy_text_ref(find_recent(view->fs, ino)) : NULL;
 	struct cy_buf buf = { 0 };
 
 	if (!found) {
@@ -103,7 +105,7 @@ int cy_text_of(const struct cy_view *view, struct cy_text **text)
 		if (!found)
 			return -ENOMEM;
 		if (costly)
-			cy_texts_keep(view->fs, view->ino, cy_text_ref(found));
+			cy_texts_keep(view->fs, ino, cy_text_ref(found));
 	}
 	*text = found;
 	return 0;

@@ -60,13 +60,13 @@ static fuse_ino_t container_ino(const struct cy_view *folder, const struct cy_co
 
 static bool find_private(struct cy_view *view, uint64_t number)
 {
-	view->private = cy_private_by_number(view->fs, number);
-	if (!view->private)
+	view->private_file = cy_private_by_number(view->fs, number);
+	if (!view->private_file)
 		return false;
-	view->attr = view->private->scratch ? &cy_scratch_attr : &cy_placement_attr;
-	if (view->private->serial)
+	view->attr = view->private_file->scratch ? &cy_scratch_attr : &cy_placement_attr;
+	if (view->private_file->serial)
 		view->container =
-			cy_model_container_by_serial(view->fs->model, view->private->serial);
+			cy_model_container_by_serial(view->fs->model, view->private_file->serial);
 	return true;
 }
 
@@ -86,6 +86,9 @@ static bool find_object(struct cy_view *view, uint64_t serial)
 	case CY_AT_POOL:
 		view->pool = (int)serial;
 		return cy_pool_after(model, view->pool - 1) == view->pool;
+	case CY_AT_TOP:
+		view->viewer = (pid_t)serial;
+		return true;
 	case CY_AT_PRIVATE:
 		return find_private(view, serial);
 	default:
@@ -98,7 +101,7 @@ int cy_view_of(struct cy_fs *fs, const struct cy_caller *caller, fuse_ino_t ino,
 {
 	unsigned int row = (ino - FUSE_ROOT_ID) % (1 << ROW_BITS);
 
-	*view = (struct cy_view){ fs, *caller, ino, place_of(ino) };
+	*view = (struct cy_view){ fs, *caller, ino, .place = place_of(ino) };
 	if (!find_object(view, serial_of(ino)))
 		return -ESTALE;
 	if (row >= FIRST_SETTING) {
@@ -108,6 +111,11 @@ int cy_view_of(struct cy_fs *fs, const struct cy_caller *caller, fuse_ino_t ino,
 		view->attr = &places[view->place].attrs[row - FIRST_ATTR];
 	}
 	return 0;
+}
+
+fuse_ino_t cy_view_identity(const struct cy_view *view)
+{
+	return view->ino - ((fuse_ino_t)view->viewer << (ROW_BITS + PLACE_BITS));
 }
 
 void cy_note_ended(struct cy_fs *fs, const struct cy_container *container)
@@ -123,8 +131,9 @@ bool cy_ino_is_gone(const struct cy_fs *fs, fuse_ino_t ino)
 {
 	size_t slot = serial_of(ino) % CY_COUNT(fs->ended);
 
-	return place_of(ino) == CY_AT_CONTAINER && fs->ended[slot].serial == serial_of(ino) &&
-	       fs->ended[slot].id && !cy_model_container(fs->model, fs->ended[slot].id);
+	return (place_of(ino) == CY_AT_CONTAINER || place_of(ino) == CY_AT_PLACEMENT) &&
+	       fs->ended[slot].serial == serial_of(ino) && fs->ended[slot].id &&
+	       !cy_model_container(fs->model, fs->ended[slot].id);
 }
 
 struct listing {
@@ -272,6 +281,8 @@ int cy_view_child(const struct cy_view *folder, const char *name, struct cy_view
 
 	if (file)
 		ino = cy_ino(CY_AT_PRIVATE, file->number, 0);
+	else if (ino && place_of(ino) == CY_AT_TOP)
+		ino = cy_ino(CY_AT_TOP, folder->caller.pid, ino - FUSE_ROOT_ID);
 	return ino ? cy_view_of(folder->fs, &folder->caller, ino, child) : -ENOENT;
 }
 
@@ -301,10 +312,10 @@ void cy_view_path(const struct cy_view *view, const char *name, struct cy_buf *b
 {
 	struct cy_view folder;
 
-	if (view->private) {
-		if (cy_view_of(view->fs, &view->caller, view->private->folder, &folder) == 0)
+	if (view->private_file) {
+		if (cy_view_of(view->fs, &view->caller, view->private_file->folder, &folder) == 0)
 			add_parts(&folder, buf);
-		add_part(buf, view->private->name);
+		add_part(buf, view->private_file->name);
 	} else {
 		add_parts(view, buf);
 	}
@@ -315,7 +326,7 @@ uid_t cy_view_owner(const struct cy_view *view)
 {
 	if (view->container)
 		return cy_engine_owner_uid(view->fs->engine, view->container->record->spec->owner);
-	return view->private ? view->private->user->uid : view->fs->uid;
+	return view->private_file ? view->private_file->user->uid : view->fs->uid;
 }
 
 mode_t cy_view_mode(const struct cy_view *view)

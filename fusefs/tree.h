@@ -2,6 +2,9 @@
  * The tree of names. An inode's number spells out what it is: a place, the serial of the object
  * there, and a row. So nothing is kept per inode, and the kernel may cache names for ever: once an
  * object has ended its numbers give ESTALE, on which the kernel looks the path up afresh.
+ *
+ * The files at the top are the exception: each process gets an inode of its own for them. An inode
+ * has one size and one page cache, and readers that use sendfile(2) would mix up their texts.
  */
 #pragma once
 
@@ -10,10 +13,13 @@
 /* Row 0 is the folder or file itself. */
 fuse_ino_t cy_ino(enum cy_place place, uint64_t serial, unsigned int row);
 
+/* The number that is the same for every process. */
+fuse_ino_t cy_view_identity(const struct cy_view *view);
+
 /* ESTALE if it has ended. */
 int cy_view_of(struct cy_fs *fs, const struct cy_caller *caller, fuse_ino_t ino,
 	       struct cy_view *view);
-/* Whether the inode is in a container that ended lately, and whose ID nobody has taken since. */
+/* Whether the inode is of a container that ended lately, and whose ID nobody has taken since. */
 bool cy_ino_is_gone(const struct cy_fs *fs, fuse_ino_t ino);
 void cy_note_ended(struct cy_fs *fs, const struct cy_container *container);
 /* ENOENT if the folder has no such name for this caller. */

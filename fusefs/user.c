@@ -66,7 +66,7 @@ void cy_users_free(struct cy_fs *fs)
 }
 
 int cy_private_new(struct cy_fs *fs, uid_t uid, fuse_ino_t folder, const char *name, bool scratch,
-		   struct cy_private **private, struct cy_error *err)
+		   struct cy_private **made, struct cy_error *err)
 {
 	struct cy_user *user = cy_user_get(fs, uid);
 	CY_AUTO_FREE struct cy_private *file = malloc(sizeof(*file));
@@ -86,7 +86,7 @@ int cy_private_new(struct cy_fs *fs, uid_t uid, fuse_ino_t folder, const char *n
 	file->name = CY_TAKE(copy);
 	DL_APPEND(user->files, file);
 	user->n_files++;
-	*private = CY_TAKE(file);
+	*made = CY_TAKE(file);
 	return 0;
 }
 
@@ -108,32 +108,32 @@ struct cy_private *cy_private_by_number(struct cy_fs *fs, uint64_t number)
 	return file;
 }
 
-struct cy_private *cy_private_ref(struct cy_private *private)
+struct cy_private *cy_private_ref(struct cy_private *file)
 {
-	if (private)
-	private->references++;
-	return private;
+	if (file)
+		file->references++;
+	return file;
 }
 
-void cy_private_unref(struct cy_fs *fs, struct cy_private *private)
+void cy_private_unref(struct cy_fs *fs, struct cy_private *file)
 {
-	if (!private || --private->references)
+	if (!file || --file->references)
 		return;
-	HASH_DEL(fs->privates, private);
-	private->user->held -= private->content.length;
-	cy_buf_free(&private->content);
-	free(private->name);
-	free(private);
+	HASH_DEL(fs->privates, file); /* NOLINT(clang-analyzer-core.NullDereference) */
+	file->user->held -= file->content.length;
+	cy_buf_free(&file->content);
+	free(file->name);
+	free(file);
 }
 
-void cy_private_unlink(struct cy_fs *fs, struct cy_private *private)
+void cy_private_unlink(struct cy_fs *fs, struct cy_private *file)
 {
-	if (!private || !private->named)
+	if (!file || !file->named)
 		return;
-	private->named = false;
-	DL_DELETE(private->user->files, private);
-	private->user->n_files--;
-	cy_private_unref(fs, private);
+	file->named = false;
+	DL_DELETE(file->user->files, file);
+	file->user->n_files--;
+	cy_private_unref(fs, file);
 }
 
 bool cy_is_scratch_name(const char *name)
@@ -203,7 +203,8 @@ int cy_scratch_write(struct cy_private *scratch, const char *bytes, size_t lengt
 
 static void show_scratch(const struct cy_view *view, struct cy_buf *buf)
 {
-	cy_buf_add(buf, cy_buf_text(&view->private->content), view->private->content.length);
+	cy_buf_add(buf, cy_buf_text(&view->private_file->content),
+		   view->private_file->content.length);
 }
 
 const struct cy_attr cy_scratch_attr = {

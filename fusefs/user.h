@@ -45,14 +45,14 @@ void cy_users_free(struct cy_fs *fs);
 
 /* The new file belongs to its name. */
 int cy_private_new(struct cy_fs *fs, uid_t uid, fuse_ino_t folder, const char *name, bool scratch,
-		   struct cy_private **private, struct cy_error *err);
+		   struct cy_private **made, struct cy_error *err);
 struct cy_private *cy_private_find(struct cy_fs *fs, uid_t uid, fuse_ino_t folder,
 				   const char *name);
 struct cy_private *cy_private_by_number(struct cy_fs *fs, uint64_t number);
-struct cy_private *cy_private_ref(struct cy_private *private);
-void cy_private_unref(struct cy_fs *fs, struct cy_private *private);
+struct cy_private *cy_private_ref(struct cy_private *file);
+void cy_private_unref(struct cy_fs *fs, struct cy_private *file);
 /* Takes its name away, if it still has one. */
-void cy_private_unlink(struct cy_fs *fs, struct cy_private *private);
+void cy_private_unlink(struct cy_fs *fs, struct cy_private *file);
 
 /* Whether a file of this name does nothing until it is renamed, whoever made it and however. */
 bool cy_is_scratch_name(const char *name);

@@ -30,7 +30,7 @@ int cy_writer_new(const struct cy_view *view, int flags, struct cy_writer **writ
 		cy_buf_puts(&made->name, view->container->id);
 		made->serial = view->container->serial;
 	} else if (made->input == CY_INPUT_PLACEMENT) {
-		cy_buf_puts(&made->name, view->private->name);
+		cy_buf_puts(&made->name, view->private_file->name);
 		made->exclusive = flags & O_EXCL;
 		made->gathering = true;
 	}
@@ -137,7 +137,7 @@ static void refuse(struct cy_job *job)
 		writer->failed = job->error.code;
 		writer->answered = true;
 	} else if (writer->input == CY_INPUT_PLACEMENT && !writer->serial) {
-		cy_private_unlink(handle->fs, handle->private);
+		cy_private_unlink(handle->fs, handle->private_file);
 		writer->failed = job->error.code;
 	} else if (writer->created &&
 		   cy_model_container_by_serial(handle->fs->model, writer->serial)) {
@@ -188,9 +188,9 @@ static void decided(struct cy_request *request)
 		return;
 	}
 	if (writer->input == CY_INPUT_PLACEMENT && !writer->serial) {
-		writer->serial = handle->private->serial = request->serial;
+		writer->serial = handle->private_file->serial = request->serial;
 		writer->created = job->creates;
-		cy_private_unlink(handle->fs, handle->private);
+		cy_private_unlink(handle->fs, handle->private_file);
 	}
 	reply(job, asks(writer) ? take_answer(job) : 0);
 }
@@ -274,8 +274,8 @@ static void write_scratch(struct cy_handle *handle, fuse_req_t req, const char *
 	struct cy_error err;
 
 	if (handle->writer->appends)
-		offset = (off_t)handle->private->content.length;
-	if (cy_scratch_write(handle->private, bytes, length, offset, &err) == 0) {
+		offset = (off_t)handle->private_file->content.length;
+	if (cy_scratch_write(handle->private_file, bytes, length, offset, &err) == 0) {
 		fuse_reply_write(req, length);
 		return;
 	}

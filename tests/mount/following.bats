@@ -57,7 +57,7 @@ setup() { in_the_mount; }
 
 @test "readers of events get whole lines, once each, after old ones are dropped" {
 	place first mode=any vcores=1
-	spawn sh -c 'exec tail -s 0.05 -n +1 -f events >"$0" 2>&1' "$T/followed"
+	spawn sh -c "exec tail -s 0.05 -n +1 -f events >'$T/followed' 2>&1"
 	eventually has "$T/followed" first
 	py <<-'END'
 		fd, before = os.open("events", O_RDONLY), get("events")

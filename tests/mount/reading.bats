@@ -36,6 +36,17 @@ setup() { in_the_mount; }
 	done
 }
 
+@test "processes that use sendfile do not mix up their snapshots" {
+	py <<-'END'
+		fd, before, copy = os.open("snapshot.json", O_RDONLY), get("snapshot.json"), os.memfd_create("copy")
+		put("placements/web", "mode=any vcores=1")
+		equal(os.system("busybox cat snapshot.json | grep -q web"), 0)
+		while os.sendfile(copy, fd, None, 1 << 20):
+		    pass
+		equal(os.pread(copy, 1 << 20, 0).decode(), before)
+	END
+}
+
 @test "an open file reads one text however small the reads, and a new one from its start" {
 	py <<-'END'
 		fd, before = os.open("status", O_RDONLY), get("status")
@@ -177,7 +188,7 @@ setup() { in_the_mount; }
 }
 
 @test "a user's text stays text in the snapshot" {
-	echo 'CORP\bob' >queues/submitters
+	printf '%s\n' 'CORP\bob' >queues/submitters
 	equal "$(jq -r .queues.root.submitters snapshot.json)" 'CORP\bob'
 }
 

@@ -41,7 +41,7 @@ setup() { in_the_mount; }
 	mkdir queues/etl
 	{
 		echo mode=exclusive
-		echo "queue=$(echo etl)"
+		echo "queue=$(basename queues/etl)"
 		(:)
 		echo vcores=2
 	} >placements/web
