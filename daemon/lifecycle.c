@@ -1,5 +1,6 @@
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/hash.h"
 #include "daemon/host.h"
 #include "daemon/state.h"
 #include "daemon/store.h"
@@ -128,16 +129,6 @@ void cy_engine_free(struct cy_engine *engine)
 	free(engine);
 }
 
-/* FNV-1a. It only has to tell one edit of a file from the next. */
-static uint64_t digest_of(const struct cy_buf *text)
-{
-	uint64_t digest = UINT64_C(0xcbf29ce484222325);
-
-	for (size_t i = 0; i < text->length; i++)
-		digest = (digest ^ (unsigned char)text->data[i]) * UINT64_C(0x100000001b3);
-	return digest;
-}
-
 static void config_applied(struct cy_request *request)
 {
 	struct cy_engine *engine = cy_container_of(request, struct cy_engine, file_request);
@@ -159,7 +150,7 @@ static int apply_config_file(struct cy_engine *engine, bool only_if_changed, str
 	const char *path = engine->options.config;
 	int r = cy_read_file(AT_FDCWD, path, CY_MAX_CONFIG_BYTES, &engine->file_text);
 
-	engine->file_digest = digest_of(&engine->file_text);
+	engine->file_digest = cy_hash(engine->file_text.data, engine->file_text.length);
 	/* One that is too long is refused like any other bad one. */
 	if ((r < 0 && r != -EFBIG) ||
 	    (only_if_changed && engine->file_digest == engine->config_digest)) {

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "common/hash.h"
+
 #define MAGIC "cpuyard journal "
 #define FORMAT "1"
 /* A backslash in keys and values is escaped, so these can be searched for in damaged text. */
@@ -19,13 +21,10 @@ enum verb { PUT = CY_THIS_BOOT, KEEP = CY_FOREVER, DELETE };
 static const char *const verbs[] = { [PUT] = "put\t", [KEEP] = "keep\t", [DELETE] = "delete\t" };
 static const char hex_digits[] = "0123456789abcdef";
 
-/* The 64-bit FNV-1a hash of the text, which any change of a single byte alters. */
 static void make_seal(const char *text, size_t length, char seal[SEAL_LENGTH])
 {
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+	uint64_t hash = cy_hash(text, length);
 
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
 	seal[SEAL_LENGTH - 1] = '\n';
 	for (int i = SEAL_LENGTH - 2; i >= 0; i--, hash >>= 4)
 		seal[i] = hex_digits[hash & 0xf];
