@@ -17,7 +17,7 @@ start_sleeper() { spawn "$@" sleep 3600; }
 # Something that must give up the core at each grant.
 start_batch() {
 	start_sleeper
-	echo "mode=share vcores=1 pid=$PID" >"$Y/placements/batch"
+	place batch mode=share vcores=1 "pid=$PID"
 }
 
 # A process in a cgroup of its own, $YARD/app, as a runtime would make it.
@@ -85,8 +85,6 @@ trace_steps() {
 		-e 's/^p?write(64)?\([0-9]+<([^>]*)>, "([^"]*)".*/\2\n\3/p')
 }
 
-write_to() { echo "$2" >"$1"; }
-
 our_grants() { probe "$key" "$HOME_CPU" grant "$count" 0 "$Y/placements/web" '' "$text"; }
 
 # The daemon is held, or it would put right what it did not do itself.
@@ -102,7 +100,7 @@ compare_grants() {
 	local key=$1 text="mode=exclusive vcores=1 smt=split $3" steps=() count writes allowed
 	count=$(scaled 200)
 	bench-probe grant 2 0 "$Y/placements/web" '' "$text" >/dev/null
-	trace_steps write_to "$Y/placements/web" "$text"
+	trace_steps place web "$text"
 	writes=$((${#steps[@]} / 2))
 	((writes > 0)) || die "strace saw no cgroup write"
 	steps+=(';')
@@ -236,7 +234,7 @@ row_idle() {
 		start_sleeper
 		sleepers+=("$PID")
 	done
-	for i in "${sleepers[@]}"; do echo "mode=share vcores=0.001 pid=$i" >"$Y/placements/c$i"; done
+	for i in "${sleepers[@]}"; do place "c$i" mode=share vcores=0.001 "pid=$i"; done
 	nap 3
 	began=${EPOCHREALTIME/./} ran=$(daemon_nsec)
 	nap "$((rounds + 3))"

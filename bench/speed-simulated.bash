@@ -34,7 +34,7 @@ populate() {
 	for ((i = 0; i < $1; i++)); do
 		pairs='mode=share vcores=0.05'
 		((i % 100)) || pairs='mode=exclusive vcores=2'
-		echo "queue=${LEAVES[i % ${#LEAVES[@]}]} $pairs memory=64M" >"$Y/placements/c$i"
+		place "c$i" "queue=${LEAVES[i % ${#LEAVES[@]}]} $pairs memory=16M"
 	done
 }
 
@@ -57,9 +57,26 @@ cycles() {
 		'queue=team0/job1 mode=exclusive vcores=2'
 }
 
+# decision_row KEY WHAT [GOAL_USEC]
+decision_row() {
+	local key=decide.$1
+	[[ -n ${3-} || -v FIGURES[$key.p99] ]] || return 0
+	row "$2" "p99 $(usec "$key.p99")" '' "p50 $(usec "$key.p50")" \
+		"${3:+p99 $3 µs: $(verdict "$(median "$key.p99") < $3")}"
+}
+
 row_decide() {
-	bench-decide >"$T/decisions"
-	cat "$T/decisions"
+	local round
+	for ((round = 0; round < (rounds + 1) / 2; round++)); do
+		bench-decide >"$T/figures"
+		note_all decide "$T/figures"
+	done
+	decision_row 24_nodes.grant 'A decision on 24 NUMA nodes' 100
+	decision_row 1000_containers.preempting 'A decision that preempts, with 1,000 containers in 100 queues' 1000
+	decision_row 10000_containers.grant 'A decision with 10,000 containers, 1,000 queues and 1,024 CPUs' 100
+	decision_row 10000_containers.preempting 'One that preempts, at that size' 1000
+	decision_row 10000_containers.refusal 'One that tries to preempt and is refused, at that size'
+	decision_row 10000_containers.giving_back 'A release that lets the preempted return, at that size'
 }
 
 row_size() {

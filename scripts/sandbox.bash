@@ -320,3 +320,10 @@ daemon_kill() {
 	end_process "$DAEMON"
 	DAEMON=''
 }
+
+# place ID PAIR...: in one write.
+place() {
+	echo "${*:2}" >"$Y/placements/$1" && return
+	cat "$Y/last_error" >&2
+	return 1
+}

@@ -150,10 +150,6 @@ restart_daemon() {
 
 reset_daemon() { cpuyardd "${DAEMON_OPTIONS[@]}" --reset "$Y" 2>>"$LOG"; }
 
-place() {
-	echo "${*:2}" >"$Y/placements/$1" || fail "$(<"$Y/last_error")"
-}
-
 sleeper() { spawn "$@" sleep 3600; }
 spinner() { spawn "$@" sh -c 'while :; do :; done'; }
 
