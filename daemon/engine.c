@@ -129,7 +129,7 @@ static void put_off(struct cy_engine *engine)
 		cy_engine_report(engine, LOG_ERR, "%s; trying again each second", why);
 	engine->last_trouble = engine->error;
 	engine->retry_at = MIN(engine->retry_at, later);
-	if (engine->errand == CY_FOR_EXIT)
+	if (engine->errand == CY_FOR_EXIT && subject)
 		cy_buf_add(&engine->failed_exits, &subject->serial, sizeof(subject->serial));
 	else if (engine->errand == CY_FOR_MACHINE)
 		engine->retry_machine = true;

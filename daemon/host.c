@@ -20,7 +20,7 @@ int cy_host_machine(const char *simulate, struct cy_enforcer *enforcer, struct c
 	if (!cpus || !mems)
 		return cy_fail_oom(err);
 	r = cy_enforcer_allowed(enforcer, cpus, mems, err) ?: cy_machine_discover(&whole, err);
-	if (r < 0)
+	if (r)
 		return r;
 	r = cy_machine_restrict(whole, cpus, mems, machine, err);
 	cy_machine_unref(whole);

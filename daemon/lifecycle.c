@@ -76,7 +76,7 @@ static int init(struct cy_engine *engine, struct event_base *loop, struct cy_err
 	if (r == 0 && !simulate)
 		r = watch_host(engine, loop, err);
 	r = r ?: cy_host_machine(simulate, engine->enforcer, &machine, err);
-	if (r < 0)
+	if (r)
 		return r;
 	engine->model = cy_model_new(machine, cy_enforcer_idle_branch(engine->enforcer));
 	cy_machine_unref(machine);

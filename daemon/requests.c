@@ -198,8 +198,7 @@ static int plan_setting(struct cy_engine *engine, const struct cy_request *reque
 	const char *value;
 	int r = cy_reader_open(&reader, request->text ?: "", request->length, err)
 			?: cy_read_value(&reader, &value, err);
-
-	if (r < 0)
+	if (r)
 		return r;
 	return queue ? cy_decide_set_queue(engine->plan, queue, key, value, err)
 		     : cy_decide_set_node(engine->plan, key, value, err);

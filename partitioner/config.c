@@ -180,7 +180,7 @@ int cy_config_parse(struct cy_config *config, const char *text, size_t length, s
 	if (r == 0 && !(config->node = cy_node_settings_new(NULL)))
 		r = cy_fail_oom(err);
 	r = r ?: add_queue(config, CY_ROOT_QUEUE, strlen(CY_ROOT_QUEUE), &root, err) ?: read_entries(config, &reader, err);
-	if (r < 0)
+	if (r)
 		return r;
 	if (!cy_root_settings_complete(root->settings))
 		return cy_fail_oom(err);

@@ -38,6 +38,7 @@ static void holding_unref(struct cy_model *model, struct cy_holding *holding)
 	while (holding && --holding->references == 0) {
 		struct cy_holding *parent = holding->parent;
 
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table */
 		HASH_DEL(model->holdings, holding);
 		free(holding);
 		holding = parent;

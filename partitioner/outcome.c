@@ -232,7 +232,7 @@ int cy_outcome_restore(struct cy_plan *plan, const char *id, const char *text, s
 		return cy_fail(err, EINVAL, "it has no serial of its own");
 	r = cy_check_id(id, err) ?: cy_ask_parse(&ask, asked, strlen(asked), err);
 	r = MIN(r, 0) ?: cy_spec_merge(NULL, &ask, &spec, err) ?: cy_queue_ensure(plan, spec->queue ?: CY_DEFAULT_QUEUE, &leaf, err);
-	if (r < 0)
+	if (r)
 		return r;
 	if (leaf->children.root || !leaf->parent)
 		return cy_fail(err, EINVAL, "queue %s is not a leaf", leaf->path);
@@ -318,7 +318,7 @@ int cy_queue_restore(struct cy_plan *plan, const char *path, const char *text, s
 
 	if (r == 0 && !queue->parent && !cy_root_settings_complete(settings))
 		r = cy_fail_oom(err);
-	if (r < 0) {
+	if (r) {
 		cy_queue_settings_free(settings);
 		return r;
 	}

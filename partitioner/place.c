@@ -141,7 +141,9 @@ static int enter_wish(struct cy_plan *plan, const struct cy_placing *placing,
 {
 	int r;
 
-	if (wish && wish->container)
+	if (!wish)
+		return cy_fail_oom(err);
+	if (wish->container)
 		r = cy_plan_set_record(plan, wish, NULL, err);
 	else
 		r = cy_plan_add_container(plan, placing->id, 0, wish, err);
@@ -275,7 +277,7 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 		cy_error_prefix(err, "within=%s ", spec->within);
 	if (r == 0)
 		r = find_leaf(model, spec->queue, &leaf, err);
-	if (r < 0)
+	if (r)
 		return r;
 	plan->asked_of = leaf->serial;
 	changed = was ? cy_spec_difference(was->spec, spec) : 0;

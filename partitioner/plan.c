@@ -246,10 +246,10 @@ void cy_plan_finish(struct cy_plan *plan)
 
 	for (size_t i = 0; i < plan->n_changes; i++) {
 		struct cy_change *change = &plan->changes[i];
-		struct cy_container *container =
-			change->kind == CY_CHANGE_CONTAINER ? change->container.object : NULL;
+		struct cy_container *container = change->container.object;
+		bool may_repeat = change->kind == CY_CHANGE_CONTAINER;
 
-		if (container && container->slot) {
+		if (may_repeat && container->slot) {
 			struct cy_change *first = &plan->changes[container->slot - 1];
 
 			cy_record_free(plan->model, first->container.after);
@@ -258,7 +258,7 @@ void cy_plan_finish(struct cy_plan *plan)
 			continue;
 		}
 		plan->changes[n++] = *change;
-		if (container)
+		if (may_repeat)
 			container->slot = n;
 	}
 	plan->n_changes = n;

@@ -73,9 +73,9 @@ static bool respects_guarantees(const struct cy_attempt *attempt, const struct c
 	    account->allocated + account->promised + cy_record_pending(attempt->wish, r) <=
 		    account->guaranteed)
 		return true;
-	for (const struct cy_queue *queue = victim->queue; !cy_queue_is_within(asking, queue);
-	     queue = queue->parent)
-		if (lasting(queue, r) - yield < queue->account[r].guaranteed)
+	for (const struct cy_queue *top = victim->queue; !cy_queue_is_within(asking, top);
+	     top = top->parent)
+		if (lasting(top, r) - yield < top->account[r].guaranteed)
 			return false;
 	return true;
 }

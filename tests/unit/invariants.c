@@ -121,7 +121,7 @@ static double share_at(const struct claim *claim, double level)
 static void check_shares(struct cy_model *model, struct cy_queue *queue, enum cy_resource r,
 			 double share)
 {
-	struct claim claims[16];
+	struct claim claims[16] = { 0 };
 	double low = 0, high = 2;
 	size_t n = 0;
 
