@@ -118,6 +118,34 @@ setup() {
 	eventually gone placements/web
 }
 
+@test "a write that waits its turn outlasts a signal, and killed writers harm nobody" {
+	cd /
+	restart_daemon --simulate 'core:8 pu:1' --state "$STATE"
+	cd "$Y"
+	py <<-'END'
+		import ctypes, signal
+		write = ctypes.CDLL(None, use_errno=True).write  # os.write would try again
+
+		def keep_the_engine_busy(path):
+		    child = os.fork()
+		    while not child:
+		        put(path, "5")
+		        put(path, "6")
+		    return child
+
+		signal.signal(signal.SIGALRM, lambda *_: None)
+		signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
+		fd = create("placements/web")
+		for _ in range(10):
+		    children = [keep_the_engine_busy(f"queues/max_per_user.{r}") for r in ("vcores", "mb")]
+		    results = [write(fd, b"mode=any vcores=%d" % (1 + n % 2), 17) for n in range(10)]
+		    for child in children:
+		        os.kill(child, signal.SIGKILL)
+		        os.waitpid(child, 0)
+		    equal(results, [17] * 10)
+	END
+}
+
 @test "a second daemon leaves a live mount alone, and a new one clears a dead mount" {
 	cd /
 	run timeout 10 cpuyardd --simulate 'core:2 pu:1' "$Y"
