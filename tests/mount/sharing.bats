@@ -143,6 +143,7 @@ setup() {
 		        os.kill(child, signal.SIGKILL)
 		        os.waitpid(child, 0)
 		    equal(results, [17] * 10)
+		signal.setitimer(signal.ITIMER_REAL, 0)
 	END
 }
 
