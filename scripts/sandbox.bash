@@ -297,7 +297,8 @@ daemon_govern() {
 # Sends SIGTERM, and fails unless the daemon then exits with 0.
 daemon_stop() {
 	local status=0
-	{ kill -TERM "$DAEMON" && kill -CONT "$DAEMON"; } 2>/dev/null || :
+	# A later SIGCONT could cancel the stop by which LeakSanitizer attaches, and hang the exit.
+	{ kill -CONT "$DAEMON" && kill -TERM "$DAEMON"; } 2>/dev/null || :
 	if ! within 30 dead "$DAEMON"; then
 		daemon_kill
 		echo "cpuyardd did not exit on SIGTERM" >&2
