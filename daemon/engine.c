@@ -43,6 +43,7 @@ static void enforce(void *context)
 	engine->result = cy_enforcer_apply(engine->enforcer, plan, &engine->error);
 	if (engine->result < 0)
 		return;
+	cy_enforcer_add_outcome(engine->enforcer, &engine->batch);
 	/* A process that has exited, or a CPU that has gone, has done so whatever the disk says. */
 	if (engine->journal && (engine->errand == CY_FOR_EXIT || engine->errand == CY_FOR_MACHINE))
 		cy_journal_append_eventually(engine->journal, &engine->batch);

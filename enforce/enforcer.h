@@ -70,6 +70,9 @@ bool cy_enforcer_is_slow(const struct cy_enforcer *enforcer, const struct cy_pla
 /* Checks the plan and puts it in force. On failure nothing has changed. */
 int cy_enforcer_apply(struct cy_enforcer *enforcer, const struct cy_plan *plan,
 		      struct cy_error *err);
+/* Between apply and the append of the plan's outcome: adds what must take effect together with it.
+ */
+void cy_enforcer_add_outcome(const struct cy_enforcer *enforcer, struct cy_batch *outcome);
 /* Takes back a plan that was applied, because its outcome could not be recorded. */
 void cy_enforcer_undo(struct cy_enforcer *enforcer, const struct cy_plan *plan);
 /* What cannot be undone, once the outcome is recorded: signals, page migration, removals. */

@@ -1,0 +1,229 @@
+#include "enforce/entrants.h"
+
+#include "enforce/homes.h"
+#include "enforce/pidns.h"
+#include "enforce/site.h"
+
+enum { MOST_ROUNDS = 8 };
+
+struct cy_entrants {
+	uid_t only_of;
+	size_t n;
+	struct entrant {
+		pid_t pid;
+		pid_t named_as;
+		int pidfd;
+	} at[];
+};
+
+struct admission {
+	struct cy_enforcer *enforcer;
+	struct cy_site *site;
+	uid_t only_of;
+	bool dry;      /* only check */
+	bool tolerant; /* leave out what is refused, since nobody is there to be told */
+	bool moved;
+	struct cy_error *err;
+};
+
+static int take_hold(const struct cy_pidns *namespace, struct entrant *entrant,
+		     struct cy_error *err)
+{
+	pid_t theirs = entrant->named_as;
+	struct cy_process process;
+	int r;
+
+	entrant->pid = cy_pidns_outward(namespace, theirs);
+	r = entrant->pidfd = entrant->pid > 0 ? cy_process_hold(entrant->pid) : -ESRCH;
+	if (r >= 0)
+		r = cy_process_read(entrant->pid, &process);
+	/* The id may have passed to another between the look-up and the hold. */
+	if (r == 0 && cy_pidns_inward(namespace, entrant->pid) != theirs)
+		r = -ESRCH;
+	if (r < 0)
+		return r == -ESRCH ? cy_fail(err, ESRCH, "pid=%d: there is no such process", theirs)
+				   : cy_refused(err, r, "take hold of process %d", theirs);
+	if (process.of_kernel)
+		return cy_fail(err, EINVAL, "pid=%d is a thread of the kernel", theirs);
+	if (entrant->pid == getpid())
+		return cy_fail(err, EINVAL, "pid=%d is cpuyardd itself", theirs);
+	if (entrant->pid == 1)
+		return cy_fail(
+			err, EINVAL,
+			"pid=1 would take every process with it; name a service's process, or its cgroup");
+	return 0;
+}
+
+int cy_entrants_new(struct cy_enforcer *enforcer, const pid_t *pids, size_t n_pids,
+		    const struct cy_caller *caller, uid_t only_of, struct cy_entrants **entrants,
+		    struct cy_error *err)
+{
+	struct cy_pidns namespace;
+	struct cy_entrants *made;
+	int r = 0;
+
+	if (!enforcer->backend)
+		return cy_fail(err, EOPNOTSUPP,
+			       "pid= is refused on a simulated machine, which has no processes");
+	if (cy_pidns_of(caller->pid, &namespace) < 0)
+		return cy_fail(err, ESRCH,
+			       "pid=: the writer is in a pid namespace that the daemon cannot see");
+	made = calloc(1, sizeof(*made) + n_pids * sizeof(*made->at));
+	if (!made)
+		return cy_fail_oom(err);
+	made->only_of = only_of;
+	for (; r == 0 && made->n < n_pids; made->n++) {
+		made->at[made->n].named_as = pids[made->n];
+		r = take_hold(&namespace, &made->at[made->n], err);
+	}
+	if (r < 0)
+		cy_entrants_free(made);
+	else
+		*entrants = made;
+	return r;
+}
+
+void cy_entrants_free(struct cy_entrants *entrants)
+{
+	for (size_t i = 0; entrants && i < entrants->n; i++)
+		cy_closep(&entrants->at[i].pidfd);
+	free(entrants);
+}
+
+static int check_owner(const struct admission *admission, pid_t pid, const struct cy_site *from,
+		       bool named)
+{
+	const char *what = named ? "process" : "the descendant process";
+	int r = admission->only_of ? cy_process_is_of(pid, admission->only_of) : 1;
+
+	if (r < 0)
+		return r == -ESRCH ? r : cy_refused(admission->err, r, "look at process %d", pid);
+	if (r == 0)
+		return cy_fail(admission->err, EACCES, "pid=: %s %d is another user's", what, pid);
+	if (admission->only_of && from &&
+	    !cy_streq(from->record->spec->owner, admission->site->record->spec->owner))
+		return cy_fail(admission->err, EACCES,
+			       "pid=: %s %d is in placement %s, which is %s's", what, pid,
+			       from->cell->container->id, from->record->spec->owner ?: "root");
+	return 0;
+}
+
+/* Returns whether its descendants are to follow. */
+static int admit_one(struct admission *admission, pid_t pid, bool named)
+{
+	struct cy_enforcer *enforcer = admission->enforcer;
+	struct cy_site *site = admission->site;
+	struct cy_location location;
+	struct cy_process process;
+	struct cy_site *from;
+	int r = cy_process_read(pid, &process)
+			?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
+
+	if (r < 0 || pid == getpid())
+		return r == 0 || cy_is_gone(r)
+			       ? 0
+			       : cy_refused(admission->err, r, "look at process %d", pid);
+	if (site->in_force && cy_site_contains(enforcer, site, &location))
+		return 1;
+	from = cy_site_holding(enforcer, &location);
+	r = check_owner(admission, pid, from, named);
+	if (r < 0)
+		return r == -ESRCH || (r == -EACCES && admission->tolerant) ? 0 : r;
+	/* One that was placed by itself stays where it is. */
+	if (from && from != site && !named)
+		return 0;
+	if (admission->dry)
+		return 1;
+	if (cy_site_is_pending(site))
+		return cy_home_hold(enforcer, site, &process,
+				    CY_PATH("%d %u", named, admission->only_of), admission->err)
+			       ?: 1;
+	if (from)
+		cy_roll_add(enforcer, CY_TOUCHED, from->cell);
+	admission->moved = true;
+	return cy_home_leave(enforcer, site, &process, &location, from, admission->err) ?: 1;
+}
+
+/*
+ * A parent moves before its children are listed, so that later ones are born inside. The kernel's
+ * list can miss a child while another exits, so a family that moved is gone over again.
+ */
+static int admit_family(struct admission *admission, pid_t head, bool named)
+{
+	for (int round = 0; round < MOST_ROUNDS; round++) {
+		CY_AUTO_PIDS struct cy_pids family = { 0 };
+		int r = cy_pids_add(&family, head) < 0 ? cy_fail_oom(admission->err) : 0;
+
+		admission->moved = false;
+		cy_for_each_pid(pid, &family) {
+			if (r == 0)
+				r = admit_one(admission, pid, named && pid == head);
+			if (r > 0 && (r = cy_process_children(pid, &family)) < 0)
+				r = cy_refused(admission->err, r, "list the children of process %d",
+					       pid);
+		}
+		if (r < 0 || !admission->moved || family.n == 1)
+			return r;
+	}
+	return 0;
+}
+
+static int admit_all(struct admission *admission, const struct cy_entrants *entrants)
+{
+	int r = 0;
+
+	admission->only_of = entrants->only_of;
+	for (const struct entrant *entrant = entrants->at;
+	     r == 0 && entrant < entrants->at + entrants->n; entrant++)
+		r = cy_process_has_exited(entrant->pidfd)
+			    ? cy_fail(admission->err, ESRCH, "pid=%d: the process has exited",
+				      entrant->named_as)
+			    : admit_family(admission, entrant->pid, true);
+	return r;
+}
+
+int cy_entrants_check(struct cy_enforcer *enforcer, struct cy_site *site,
+		      const struct cy_entrants *entrants, struct cy_error *err)
+{
+	struct admission admission = { enforcer, site, .dry = true, .err = err };
+
+	return entrants->only_of ? admit_all(&admission, entrants) : 0;
+}
+
+int cy_entrants_admit(struct cy_enforcer *enforcer, struct cy_site *site,
+		      const struct cy_entrants *entrants, struct cy_error *err)
+{
+	return admit_all(&(struct admission){ enforcer, site, .err = err }, entrants);
+}
+
+int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)
+{
+	struct admission admission = { enforcer, site, .tolerant = true, .err = err };
+	int r = 0;
+
+	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
+		char *at = strchrnul(note->value, ' ');
+		bool named = strtol(at, &at, 10);
+
+		admission.only_of = (uid_t)strtoul(at, NULL, 10);
+		if (r == 0 && cy_process_matches(cy_note_pid(note), note->value))
+			r = admit_family(&admission, cy_note_pid(note), named);
+	}
+	return r;
+}
+
+int cy_entrants_list_held(const struct cy_enforcer *enforcer, const struct cy_site *site,
+			  struct cy_pids *pids)
+{
+	int r = 0;
+
+	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
+		struct cy_process process;
+
+		r = r ?: cy_process_read(cy_note_pid(note), &process);
+		if (r == 0 && process.start == strtoll(note->value, NULL, 10))
+			r = cy_pids_add(pids, process.pid);
+		r = r == -ESRCH ? 0 : r;
+	}
+	return r;
+}

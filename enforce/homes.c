@@ -1,0 +1,428 @@
+#include "enforce/homes.h"
+
+#include "enforce/knobs.h"
+#include "enforce/pins.h"
+#include "enforce/realtime.h"
+#include "enforce/rest.h"
+#include "enforce/site.h"
+#include "enforce/steps.h"
+
+/* A home is a start time and a folder for each hierarchy. That of process 0 is for orphans. */
+#define HOME(key, pid) CY_SITE_NOTE(key, "home %d", pid)
+#define AFFINITY(key, thread) CY_SITE_NOTE(key, "affinity %d", thread)
+#define JOINING(pid) CY_PATH(CY_JOINING_NOTES "%d", pid)
+
+/* The lines of a note about an entry; folders follow. */
+enum { JOINER_START, JOINED_AT, JOINED_KEY, JOINED_FROM };
+enum { MOST_ROUNDS = 16, MOST_ANCESTORS = 1024, LITTLE_MEMORY = 4 << 20 };
+
+static bool is_in(const struct cy_site *site, unsigned int h, const char *dir)
+{
+	return cy_site_owns(site, h) ? cy_path_within(dir, site->dir[h]) != NULL
+				     : cy_streq(dir, site->dir[h]);
+}
+
+/* An adopted cgroup keeps its own idea of who is charged for memory. */
+static bool must_move(const struct cy_enforcer *enforcer, const struct cy_site *site,
+		      unsigned int h, const struct cy_location *location)
+{
+	return !is_in(site, h, location->dir[h].text) &&
+	       (!site->adopted || h <= enforcer->mounts.of[CY_CPUACCT]);
+}
+
+bool cy_site_contains(const struct cy_enforcer *enforcer, const struct cy_site *site,
+		      const struct cy_location *location)
+{
+	cy_for_each_joined(h, enforcer)
+		if (must_move(enforcer, site, h, location))
+			return false;
+	return true;
+}
+
+static void print_dirs(const struct cy_enforcer *enforcer, const struct cy_location *location,
+		       struct cy_buf *text)
+{
+	cy_for_each_joined(h, enforcer)
+		cy_buf_printf(text, "\n%s", location->dir[h].text);
+}
+
+/* Fills in those folders of `home` that are still empty. */
+static void read_home(const struct cy_enforcer *enforcer, const char *note,
+		      struct cy_location *home)
+{
+	CY_AUTO_BUF struct cy_buf copy = { 0 };
+	const char *lines[1 + CY_CONTROLLERS];
+
+	cy_note_split(note, &copy, lines, CY_COUNT(lines));
+	cy_for_each_joined(h, enforcer)
+		if (!*home->dir[h].text)
+			home->dir[h] = cy_path("%s", lines[1 + h]);
+}
+
+static void find_home(const struct cy_enforcer *enforcer, const char *key, pid_t pid,
+		      struct cy_location *home)
+{
+	struct cy_process process = { .parent = pid };
+
+	cy_for_each_joined(h, enforcer)
+		*home->dir[h].text = '\0';
+	for (int n = 0; n < MOST_ANCESTORS && cy_process_read(process.parent, &process) == 0; n++) {
+		const char *note = cy_note_get(&enforcer->notes, HOME(key, process.pid));
+
+		if (note && strtoll(note, NULL, 10) == process.start) {
+			read_home(enforcer, note, home);
+			break;
+		}
+	}
+	read_home(enforcer, cy_note_get(&enforcer->notes, HOME(key, 0)), home);
+}
+
+static int note_home(struct cy_enforcer *enforcer, const struct cy_site *site,
+		     const struct cy_process *process, const struct cy_location *home,
+		     bool for_orphans)
+{
+	struct cy_notes *notes = &enforcer->notes;
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+
+	cy_buf_int(&text, process->start);
+	print_dirs(enforcer, home, &text);
+	if (text.failed || cy_note_put(notes, HOME(site->key, process->pid), text.data) < 0)
+		return -ENOMEM;
+	return for_orphans && !cy_note_get(notes, HOME(site->key, 0))
+		       ? cy_note_put(notes, HOME(site->key, 0), text.data)
+		       : 0;
+}
+
+/* If the cgroup has gone or will not have it, its nearest ancestor that will must do. */
+static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *home, pid_t pid)
+{
+	for (struct cy_path dir = cy_path("%s", home);
+	     cy_path_within(dir.text, enforcer->mounts.at[h].mount);
+	     dir = cy_path_parent(dir.text)) {
+		const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir.text);
+		int r = h ? -ENOENT : cy_cg_move(rest.text, "cgroup.procs", pid);
+
+		if (r < 0)
+			r = cy_cg_move(dir.text, "cgroup.procs", pid);
+		/* Going further up would take it out from under this cgroup's limits. */
+		if (r < 0 && cy_cg_exists(dir.text) &&
+		    !enforcer->backend->takes_processes(dir.text) &&
+		    cy_step_mkdir_noted(enforcer, rest.text, NULL) > 0)
+			r = cy_cg_move(rest.text, "cgroup.procs", pid);
+		if (r == 0 || r == -ESRCH)
+			return;
+	}
+}
+
+static void restore_affinity(struct cy_enforcer *enforcer, const char *key, pid_t pid,
+			     bool only_noted)
+{
+	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_SET cy_set *cpus = cy_set_new();
+
+	cy_process_threads(pid, &threads);
+	cy_for_each_pid(thread, &threads) {
+		const char *note = cy_note_get(&enforcer->notes, AFFINITY(key, thread));
+		bool noted = cpus && cy_pin_parse(thread, note, cpus);
+
+		if (noted || !only_noted)
+			cy_pin_set(enforcer, thread, noted ? cpus : NULL);
+	}
+}
+
+/* Returns whether the thread was pinned. */
+static bool note_affinity(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t thread,
+			  const cy_set *allowed, const struct cy_site *from)
+{
+	CY_AUTO_SET cy_set *wanted = cy_set_new();
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+	struct cy_notes *notes = &enforcer->notes;
+	bool pinned = wanted && cy_pin_of(enforcer, thread, allowed, wanted);
+	const char *note = from ? cy_note_get(notes, AFFINITY(from->key, thread)) : NULL;
+
+	if (!from && pinned && cy_pin_print(thread, wanted, &text) == 0)
+		note = text.data;
+	if (note)
+		cy_note_put(notes, AFFINITY(site->key, thread), note);
+	return pinned;
+}
+
+void cy_homes_unpin(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid,
+		    const char *cpuset, const struct cy_site *from)
+{
+	CY_AUTO_SET cy_set *allowed = cy_set_new();
+	bool again = allowed && cy_read_effective(enforcer->backend, cpuset, CY_CPUS, allowed) == 0;
+
+	/* A pinned thread may start another while we are at it. */
+	for (int round = 0; again && round < MOST_ROUNDS; round++) {
+		CY_AUTO_PIDS struct cy_pids threads = { 0 };
+
+		again = false;
+		cy_process_threads(pid, &threads);
+		cy_for_each_pid(thread, &threads)
+			again |= note_affinity(enforcer, site, thread, allowed, from);
+		if (again)
+			cy_notes_flush_eventually(&enforcer->notes);
+		cy_for_each_pid(thread, &threads)
+			cy_pin_set(enforcer, thread, NULL);
+	}
+}
+
+/* The children that it has had since it joined go with it. */
+static void take_back(struct cy_enforcer *enforcer, pid_t pid, const char *const *lines)
+{
+	CY_AUTO_PIDS struct cy_pids family = { 0 };
+	struct cy_process process;
+
+	cy_pids_add(&family, pid);
+	cy_for_each_pid(member, &family) {
+		if (member != pid && (cy_process_read(member, &process) < 0 ||
+				      process.start < strtoll(lines[JOINED_AT], NULL, 10) ||
+				      cy_note_get(&enforcer->notes, JOINING(member))))
+			continue;
+		cy_for_each_joined(h, enforcer)
+			move_to(enforcer, h, lines[JOINED_FROM + h], member);
+		restore_affinity(enforcer, lines[JOINED_KEY], member, false);
+		cy_process_children(member, &family);
+	}
+}
+
+static void revert_entry(struct cy_enforcer *enforcer, pid_t pid)
+{
+	struct cy_notes *notes = &enforcer->notes;
+	const char *lines[JOINED_FROM + CY_CONTROLLERS];
+	CY_AUTO_BUF struct cy_buf copy = { 0 };
+
+	if (cy_note_split(cy_note_get(notes, JOINING(pid)), &copy, lines, CY_COUNT(lines)) < 0)
+		return;
+	if (!*lines[JOINED_FROM]) {
+		cy_note_put(notes, CY_HELD_NOTE(lines[JOINED_KEY], pid), NULL);
+	} else if (cy_process_matches(pid, lines[JOINER_START])) {
+		cy_realtime_leave(enforcer, lines[JOINED_KEY], pid);
+		take_back(enforcer, pid, lines);
+	}
+	cy_note_put(notes, JOINING(pid), NULL);
+}
+
+static void undo_entry(struct cy_enforcer *enforcer, const struct cy_step *step)
+{
+	revert_entry(enforcer, step->pid);
+}
+
+void cy_homes_revert_entries(struct cy_enforcer *enforcer)
+{
+	cy_for_each_note(note, &enforcer->notes, CY_JOINING_NOTES)
+		revert_entry(enforcer, cy_note_pid(note));
+}
+
+/* Without a location, the process is only held. */
+static int begin_entry(struct cy_enforcer *enforcer, const struct cy_site *site,
+		       const struct cy_process *process, const struct cy_location *location,
+		       struct cy_error *err)
+{
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+	int r;
+
+	cy_buf_printf(&text, "%jd\n%jd\n%s", (intmax_t)process->start, (intmax_t)cy_process_clock(),
+		      site->key);
+	if (location)
+		print_dirs(enforcer, location, &text);
+	if (text.failed)
+		return cy_fail_oom(err);
+	r = cy_step_note(enforcer, JOINING(process->pid), text.data, err);
+	return r ?: cy_step(enforcer, &(struct cy_step){ undo_entry, .pid = process->pid }, err);
+}
+
+int cy_home_hold(struct cy_enforcer *enforcer, const struct cy_site *site,
+		 const struct cy_process *process, const char *text, struct cy_error *err)
+{
+	const struct cy_path key = cy_path("%s", CY_HELD_NOTE(site->key, process->pid));
+
+	if (cy_process_matches(process->pid, cy_note_get(&enforcer->notes, key.text)))
+		return 0;
+	return cy_step_note(enforcer, key.text, CY_PATH("%jd %s", (intmax_t)process->start, text),
+			    err)
+		       ?: begin_entry(enforcer, site, process, NULL, err);
+}
+
+static int move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pid,
+		   const struct cy_location *location, struct cy_error *err)
+{
+	cy_for_each_joined(h, enforcer) {
+		int r = must_move(enforcer, site, h, location)
+				? cy_cg_move(site->dir[h], "cgroup.procs", pid)
+				: 0;
+
+		if (r < 0 && r != -ESRCH)
+			return cy_refused(err, r, "move process %d to %s", pid, site->dir[h]);
+	}
+	return 0;
+}
+
+/* Where it is, except in hierarchies where that is a cgroup of ours. */
+static void choose_home(const struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid,
+			const struct cy_location *location, const struct cy_site *from,
+			struct cy_location *home)
+{
+	cy_for_each_joined(h, enforcer) {
+		const char *dir = location->dir[h].text;
+		struct cy_location earlier;
+
+		home->dir[h] = location->dir[h];
+		cy_rest_strip(home->dir[h].text);
+		if (site->adopted && !must_move(enforcer, site, h, location)) {
+			*home->dir[h].text = '\0';
+		} else if (cy_path_is_ours(enforcer, cy_path_of(&enforcer->mounts, h, dir))) {
+			find_home(enforcer, (from ?: site)->key, pid, &earlier);
+			home->dir[h] = earlier.dir[h];
+		}
+	}
+}
+
+int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
+		  const struct cy_process *process, const struct cy_location *location,
+		  const struct cy_site *from, struct cy_error *err)
+{
+	struct cy_location home;
+	pid_t pid = process->pid;
+	int r = 0;
+
+	choose_home(enforcer, site, pid, location, from, &home);
+	if (note_home(enforcer, site, process, &home, !site->adopted) < 0)
+		return cy_fail_oom(err);
+	if (!site->adopted)
+		r = cy_knobs_inherit(enforcer, site, &home, from, err);
+	/* What it has already touched stays charged to the cgroup that it leaves. */
+	if (r == 0 && !site->adopted && cy_process_private_bytes(process->thread) > LITTLE_MEMORY)
+		r = cy_step_note(enforcer, CY_SITE_NOTE(site->key, "brought"), "", err);
+	r = r ?: begin_entry(enforcer, site, process, location, err);
+	if (r < 0)
+		return r;
+	if (from)
+		cy_realtime_leave(enforcer, from->key, pid);
+	cy_homes_unpin(enforcer, site, pid, location->dir[0].text, from);
+	site->joined = true;
+	return move_in(enforcer, site, pid, location, err);
+}
+
+/* Only the copies of an adopted cgroup that we made are ever emptied again. */
+static int note_mirrored(struct cy_enforcer *enforcer, const struct cy_site *site,
+			 const struct cy_process *process, const struct cy_location *location,
+			 struct cy_error *err)
+{
+	struct cy_location home;
+
+	if (cy_process_matches(process->pid,
+			       cy_note_get(&enforcer->notes, HOME(site->key, process->pid))))
+		return 0;
+	choose_home(enforcer, site, process->pid, location, NULL, &home);
+	cy_for_each_joined(h, enforcer)
+		if (!cy_is_made(enforcer, site->dir[h]))
+			*home.dir[h].text = '\0';
+	if (note_home(enforcer, site, process, &home, true) < 0)
+		return cy_fail_oom(err);
+	return cy_step(enforcer, &(struct cy_step){ 0 }, err);
+}
+
+struct gathering {
+	struct cy_site *site;
+	struct cy_path saved; /* the cpuset whose pinned threads were last listed */
+	struct cy_pids pinned;
+};
+
+/* Returns whether it had to be moved. */
+static int gather_one(struct cy_enforcer *enforcer, struct gathering *gathering, pid_t pid,
+		      struct cy_error *err)
+{
+	struct cy_site *site = gathering->site;
+	const struct cy_site *holder;
+	struct cy_location location;
+	struct cy_process process;
+	int r = cy_mounts_locate(&enforcer->mounts, pid, &location);
+
+	if (r == 0 && cy_site_contains(enforcer, site, &location))
+		return 0;
+	r = cy_process_read(pid, &process)
+		    ?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
+	if (r < 0)
+		return cy_is_gone(r) ? 0 : cy_refused(err, r, "look at process %d", pid);
+	holder = cy_site_holding(enforcer, &location);
+	if (cy_site_contains(enforcer, site, &location) || process.of_kernel || pid == getpid() ||
+	    (holder && holder->cell != site->cell))
+		return 0;
+	if (!cy_streq(gathering->saved.text, location.dir[0].text)) {
+		gathering->saved = location.dir[0];
+		cy_pins_save(enforcer, location.dir[0].text, false, &gathering->pinned);
+	}
+	if (site->adopted)
+		r = note_mirrored(enforcer, site, &process, &location, err);
+	else if (enforcer->pass.mending)
+		cy_report(enforcer, "repaired %s: something else moved process %d out of it",
+			  site->path, pid);
+	return r ?: move_in(enforcer, site, pid, &location, err) ?: 1;
+}
+
+int cy_homes_gather(struct cy_enforcer *enforcer, struct cy_site *site, const struct cy_site *from,
+		    struct cy_error *err)
+{
+	struct gathering gathering = { site };
+	bool again = from != site || enforcer->mounts.n > 1;
+	int r = 0;
+
+	for (int round = 0; again && r >= 0 && round < MOST_ROUNDS; round++) {
+		CY_AUTO_PIDS struct cy_pids members = { 0 };
+
+		again = false;
+		r = cy_site_members(enforcer, from, &members);
+		if (r < 0)
+			r = cy_refused(err, r, "list the processes of %s", from->path);
+		cy_for_each_pid(pid, &members)
+			if (r >= 0 && (r = gather_one(enforcer, &gathering, pid, err)) > 0)
+				again = true;
+	}
+	cy_pins_restore(enforcer, &gathering.pinned);
+	cy_pids_free(&gathering.pinned);
+	return MIN(r, 0);
+}
+
+/* Returns whether it had anywhere to go. */
+static bool send_home(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid)
+{
+	struct cy_location home, location;
+	struct cy_process process;
+	bool moved = false;
+
+	if (cy_process_read(pid, &process) < 0 ||
+	    cy_mounts_locate(&enforcer->mounts, process.thread, &location) < 0)
+		return false;
+	find_home(enforcer, site->key, pid, &home);
+	cy_for_each_joined(h, enforcer) {
+		const char *dir = location.dir[h].text;
+
+		if (site->adopted && (!is_in(site, h, dir) ||
+				      (!*home.dir[h].text && !cy_is_made(enforcer, site->dir[h]))))
+			continue;
+		move_to(enforcer, h,
+			*home.dir[h].text ? home.dir[h].text : CY_ROOT_DIR(enforcer, h), pid);
+		moved = true;
+	}
+	restore_affinity(enforcer, site->key, pid, !moved);
+	return moved;
+}
+
+bool cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	int round = 0;
+
+	for (bool again = true; again && round < MOST_ROUNDS; round += again) {
+		CY_AUTO_PIDS struct cy_pids members = { 0 };
+
+		again = false;
+		cy_site_members(enforcer, site, &members);
+		cy_for_each_pid(pid, &members) {
+			cy_realtime_leave(enforcer, site->key, pid);
+			again |= send_home(enforcer, site, pid);
+		}
+	}
+	return round;
+}

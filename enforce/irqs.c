@@ -1,0 +1,127 @@
+#include "enforce/irqs.h"
+
+#include "enforce/control.h"
+#include "enforce/pins.h"
+#include "enforce/process.h"
+#include "enforce/steps.h"
+
+#define KTHREADS "kthread "
+#define KTHREAD(pid) CY_PATH(KTHREADS "%d", pid)
+
+enum { KTHREADD = 2 };
+
+static void steer(const struct cy_layout *layout, const cy_set *original, cy_set *cpus)
+{
+	hwloc_bitmap_copy(cpus, original);
+	if (!cy_layout_steers(layout) || !hwloc_bitmap_intersects(original, layout->exclusive))
+		return;
+	hwloc_bitmap_andnot(cpus, original, layout->exclusive);
+	if (!hwloc_bitmap_intersects(cpus, layout->machine->cpus))
+		hwloc_bitmap_copy(cpus, layout->housekeeping);
+}
+
+/* Fills in the digits of a mask that the kernel printed, so that it reads back the same. */
+static void print_over(char *text, const cy_set *cpus)
+{
+	unsigned int cpu = 0;
+
+	for (char *at = text + strlen(text); at-- > text;) {
+		unsigned int digit = 0;
+
+		if (*at == ',')
+			continue;
+		for (int bit = 0; bit < 4; bit++)
+			digit |= hwloc_bitmap_isset(cpus, cpu++) << bit;
+		*at = "0123456789abcdef"[digit];
+	}
+}
+
+static int match_file(struct cy_enforcer *enforcer, const char *dir, const char *file,
+		      struct cy_error *err)
+{
+	CY_AUTO_CONTROL struct cy_control control = { enforcer, dir, file, CY_BORROWED };
+	CY_AUTO_SET cy_set *original = cy_set_new();
+	CY_AUTO_SET cy_set *cpus = cy_set_new();
+	CY_AUTO_FREE char *text = NULL;
+	int r = original && cpus ? cy_control_open(&control) : -ENOMEM;
+
+	if (r == 0 && control.overwritten) {
+		cy_buf_truncate(&control.original, 0);
+		cy_buf_puts(&control.original, control.current.data);
+	}
+	if (r == 0 && (control.original.failed || !(text = strdup(control.original.data)) ||
+		       hwloc_bitmap_sscanf(original, text) < 0))
+		r = -ENOMEM;
+	if (r < 0)
+		return cy_is_gone(r) ? 0 : cy_refused(err, r, "read %s/%s", dir, file);
+	steer(enforcer->pass.layout, original, cpus);
+	print_over(text, cpus);
+	if (!hwloc_bitmap_isequal(cpus, original) && (r = cy_control_set(&control, text, err)) == 0)
+		return 0;
+	return cy_control_return(&control, err) ?: r;
+}
+
+static void match_kthread(struct cy_enforcer *enforcer, const struct cy_layout *layout, pid_t pid)
+{
+	struct cy_notes *notes = &enforcer->notes;
+	CY_AUTO_SET cy_set *original = cy_set_new();
+	CY_AUTO_SET cy_set *cpus = cy_set_new();
+	CY_AUTO_SET cy_set *now = cy_set_new();
+	CY_AUTO_BUF struct cy_buf note = { 0 };
+	struct cy_process process;
+
+	/* Some that are not marked as bound still work for one CPU alone. */
+	if (!original || !cpus || !now || cy_process_read(pid, &process) < 0 ||
+	    !process.of_kernel || process.bound || cy_affinity_get(pid, now) < 0)
+		return;
+	if (!cy_pin_parse(pid, cy_note_get(notes, KTHREAD(pid)), original))
+		hwloc_bitmap_copy(original, now);
+	if (hwloc_bitmap_weight(original) == 1)
+		return;
+	steer(layout, original, cpus);
+	if (!hwloc_bitmap_isequal(cpus, original) && cy_pin_print(pid, original, &note) == 0)
+		cy_note_put(notes, KTHREAD(pid), note.data);
+	if (!hwloc_bitmap_isequal(cpus, now)) {
+		cy_notes_flush_eventually(notes);
+		cy_affinity_set(pid, cpus);
+	}
+	if (hwloc_bitmap_isequal(cpus, original))
+		cy_note_put(notes, KTHREAD(pid), NULL);
+}
+
+static void match_kthreads(struct cy_enforcer *enforcer, const struct cy_layout *layout)
+{
+	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+
+	cy_pids_add(&pids, KTHREADD);
+	cy_process_children(KTHREADD, &pids);
+	cy_for_each_pid(pid, &pids)
+		match_kthread(enforcer, layout, pid);
+	cy_notes_drop_dead(&enforcer->notes, KTHREADS);
+	enforcer->irq_cost += pids.n;
+}
+
+static void undo_kthreads(struct cy_enforcer *enforcer, const struct cy_step *step)
+{
+	match_kthreads(enforcer, &enforcer->settled);
+}
+
+int cy_irqs_match(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	CY_AUTO_BUF struct cy_buf names = { 0 };
+	int r = match_file(enforcer, "/proc/irq", "default_smp_affinity", err)
+			?: match_file(enforcer, "/sys/devices/virtual/workqueue", "cpumask", err);
+
+	enforcer->irq_cost = 0;
+	if (r == 0 && (r = cy_cg_children("/proc/irq", &names)) < 0)
+		return cy_refused(err, r, "list /proc/irq");
+	/* The kernel tells that an interrupt cannot be moved by refusing to. */
+	cy_for_each_name(name, &names) {
+		match_file(enforcer, CY_JOIN("/proc/irq", name), "smp_affinity", NULL);
+		enforcer->irq_cost++;
+	}
+	r = r ?: cy_step(enforcer, &(struct cy_step){ undo_kthreads }, err);
+	if (r == 0)
+		match_kthreads(enforcer, enforcer->pass.layout);
+	return r;
+}

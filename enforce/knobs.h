@@ -1,0 +1,18 @@
+/* The weights, quotas and limits of cgroups. */
+#pragma once
+
+#include "enforce/control.h"
+
+/* Sets a site's knobs. `fresh` has a bit for each hierarchy in which its cgroup is new. */
+int cy_knobs_match(struct cy_enforcer *enforcer, const struct cy_site *site, unsigned int fresh,
+		   struct cy_error *err);
+int cy_knobs_match_branch(struct cy_enforcer *enforcer, enum cy_branch branch,
+			  struct cy_error *err);
+/* Tightens the site's limits to those that a process would leave behind in these cgroups. */
+int cy_knobs_inherit(struct cy_enforcer *enforcer, const struct cy_site *site,
+		     const struct cy_location *home, const struct cy_site *from,
+		     struct cy_error *err);
+/* Lifts the quota of a cgroup above an adopted one, or puts it back. */
+int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lift,
+			struct cy_error *err);
+void cy_knobs_give_back(struct cy_enforcer *enforcer, const struct cy_site *site);

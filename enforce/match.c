@@ -1,0 +1,271 @@
+#include "enforce/match.h"
+
+#include <signal.h>
+
+#include "enforce/entrants.h"
+#include "enforce/homes.h"
+#include "enforce/irqs.h"
+#include "enforce/life.h"
+#include "enforce/lodge.h"
+#include "enforce/masks.h"
+#include "enforce/realtime.h"
+#include "enforce/sampler.h"
+#include "enforce/site.h"
+#include "enforce/steps.h"
+#include "enforce/subtree.h"
+#include "topology/pages.h"
+
+typedef int phase(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err);
+
+/* The same trouble comes up at every tick, and is told once. */
+static int tolerate(struct cy_enforcer *enforcer, struct cy_cell *cell, int r,
+		    const struct cy_error *err)
+{
+	if (r >= 0 || enforcer->pass.undoable)
+		return MIN(r, 0);
+	if (cell ? !cell->troubled : !cy_streq(enforcer->last_trouble.text, err->text))
+		cy_report(enforcer, "%s%s%s; trying again each second",
+			  cell ? cell->container->id : "", cell ? ": " : "", err->text);
+	if (cell) {
+		cell->troubled = true;
+		cy_roll_add(enforcer, CY_DUE, cell);
+	} else {
+		enforcer->last_trouble = *err;
+	}
+	return 0;
+}
+
+static int for_each_in_force(struct cy_enforcer *enforcer, phase *run, struct cy_error *err)
+{
+	int r = 0;
+
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
+		if (r == 0 && cell->site && cell->site->in_force)
+			r = tolerate(enforcer, cell, run(enforcer, cell, err), err);
+	return r;
+}
+
+static int lower(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
+{
+	const struct cy_site *old = cell->shown;
+
+	return cy_realtime_lower(enforcer, cell->site,
+				 old && cy_streq(old->key, cell->site->key) ? old : cell->site,
+				 err);
+}
+
+static bool gets_cores_of_ours(const struct cy_site *site)
+{
+	return !site->adopted && site->record->grant.cpus;
+}
+
+static int take_up_others(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
+{
+	return gets_cores_of_ours(cell->site)
+		       ? 0
+		       : cy_site_take_up(enforcer, cell->site, cell->shown, err);
+}
+
+static int give_cores(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
+{
+	if (cell->site->adopted)
+		return cy_site_match_adopted(enforcer, cell->site, err);
+	return gets_cores_of_ours(cell->site)
+		       ? cy_site_take_up(enforcer, cell->site, cell->shown, err)
+		       : 0;
+}
+
+static int admit_held(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
+{
+	return cy_entrants_admit_held(enforcer, cell->site, err);
+}
+
+static int raise_priority(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
+{
+	return cy_realtime_raise(enforcer, cell->site, err);
+}
+
+static int admit_entrants(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	const struct cy_plan *plan = enforcer->pass.plan;
+	struct cy_site *site = cy_subject_site(enforcer, plan);
+
+	if (!site || !plan->entrants)
+		return 0;
+	if (!site->in_force && !cy_site_is_pending(site))
+		return cy_fail(err, ENOENT, "pid=: the cgroup %s is not there to take it",
+			       site->key);
+	return cy_entrants_admit(enforcer, site, plan->entrants, err);
+}
+
+static int match_followers(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	const struct cy_site *site = NULL;
+	int r = 0;
+
+	if (!enforcer->pass.layout_moved && !enforcer->pass.whole)
+		return 0;
+	while (r == 0 && (site = cy_follower_after(enforcer, site)))
+		if (!cy_streq(cy_path_of(&enforcer->mounts, 0, site->dir[0]),
+			      enforcer->branch[CY_IDLE_BRANCH]))
+			r = tolerate(enforcer, site->cell,
+				     cy_site_match_cpus(enforcer, site, CY_OURS, err), err);
+	return r;
+}
+
+static bool is_released(const struct cy_enforcer *enforcer, const struct cy_site *old)
+{
+	const struct cy_site *heir = old && old->adopted ? cy_site_find(enforcer, old->key) : NULL;
+
+	return old && old->adopted && !(heir && heir->in_force) &&
+	       cy_note_get(&enforcer->notes, CY_TAKEN_NOTE(old->key));
+}
+
+static bool is_idle_guest(const struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	return cy_path_within(site->path, enforcer->branch[CY_IDLE_BRANCH]);
+}
+
+/* Most changes to an adopted cgroup concern it alone. The rest need the walk over everything. */
+static int walk_adopted(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
+{
+	struct cy_pass *pass = &enforcer->pass;
+	const struct cy_site *sites[] = {
+		is_released(enforcer, cell->shown) ? cell->shown : NULL,
+		cell->site && cell->site->adopted && cell->site->in_force ? cell->site : NULL,
+	};
+	int r = 0;
+
+	if (sites[0] &&
+	    (sites[0]->record->grant.cpus || !cy_site_first_below(enforcer, enforcer->root)))
+		pass->wants_walk = true;
+	for (size_t i = 0; r >= 0 && i < CY_COUNT(sites); i++)
+		if (sites[i] && (!pass->wants_walk || is_idle_guest(enforcer, sites[i])) &&
+		    (r = cy_masks_match_adopted(enforcer, sites[i]->dir[0], CY_CPUS, err)) > 0)
+			pass->wants_walk = true;
+	return r;
+}
+
+static int walk_all(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	int r = cy_masks_match_all(enforcer, err);
+
+	enforcer->shield_broken |= r < 0 && !enforcer->pass.undoable;
+	return tolerate(enforcer, NULL, r, err);
+}
+
+static int match_masks(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	struct cy_pass *pass = &enforcer->pass;
+	int r = 0;
+
+	if (pass->layout_moved &&
+	    (cy_layout_shields(pass->layout) || cy_layout_shields(&enforcer->settled) ||
+	     cy_site_first_below(enforcer, enforcer->root)))
+		pass->wants_walk = true;
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
+		r = r ?: tolerate(enforcer, cell, walk_adopted(enforcer, cell, err), err);
+	return r == 0 && pass->wants_walk ? walk_all(enforcer, err) : r;
+}
+
+static int match_irqs(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	const struct cy_layout *was = &enforcer->settled;
+	const struct cy_pass *pass = &enforcer->pass;
+	bool steers = cy_layout_steers(pass->layout);
+	bool changed = steers != cy_layout_steers(was) ||
+		       (steers && !hwloc_bitmap_isequal(pass->layout->exclusive, was->exclusive));
+
+	if (*enforcer->root || !(changed || !enforcer->recovered || (steers && pass->wants_irqs)))
+		return 0;
+	return tolerate(enforcer, NULL, cy_irqs_match(enforcer, err), err);
+}
+
+/* Nothing is made until some container has processes, or cores have to be shielded. */
+static int match_branches(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	bool wanted = enforcer->has_branches || cy_layout_shields(enforcer->pass.layout);
+	int r = enforcer->pass.hotplug ? enforcer->backend->regrow(enforcer, err) : 0;
+
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED) {
+		if (cell->site)
+			cy_site_survey(enforcer, cell->site);
+		wanted = wanted || (cell->site && cell->site->in_force);
+	}
+	r = r ?: for_each_in_force(enforcer, lower, err);
+	if (r == 0 && wanted)
+		r = cy_branches_match(enforcer, err);
+	return tolerate(enforcer, NULL, r, err);
+}
+
+/* Take before giving: everyone else is off the cores before their owner is on them. */
+int cy_match(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	int r = match_branches(enforcer, err);
+
+	r = r ?: for_each_in_force(enforcer, take_up_others, err);
+	r = r ?: match_followers(enforcer, err);
+	r = r ?: match_masks(enforcer, err);
+	r = r ?: for_each_in_force(enforcer, give_cores, err);
+	r = r ?: for_each_in_force(enforcer, admit_held, err);
+	r = r ?: admit_entrants(enforcer, err);
+	r = r ?: for_each_in_force(enforcer, raise_priority, err);
+	r = r ?: match_irqs(enforcer, err);
+	return r ?: cy_step(enforcer, &(struct cy_step){ 0 }, err);
+}
+
+static void migrate_pages(const struct cy_enforcer *enforcer, const struct cy_site *site,
+			  const struct cy_site *old)
+{
+	const cy_set *mems = site->record->grant.mems;
+	CY_AUTO_PIDS struct cy_pids members = { 0 };
+
+	if (!mems || enforcer->backend->migrates_pages ||
+	    hwloc_bitmap_isincluded(enforcer->pass.layout->machine->mems, mems) ||
+	    !(site->joined || (old && !cy_set_equal(mems, old->record->grant.mems))))
+		return;
+	cy_site_members(enforcer, site, &members);
+	cy_for_each_pid(pid, &members)
+		cy_migrate_pages(pid, mems);
+}
+
+static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
+{
+	const struct cy_site *old = cell->shown;
+	struct cy_site *site = cell->site;
+	const struct cy_notice *notice = &site->record->notice;
+
+	if (site->in_force) {
+		cy_notes_drop(&enforcer->notes, CY_HELD_NOTES(site->key));
+		if (notice->kill && !notice->killed && !(old && old->record->notice.kill))
+			cy_site_signal(enforcer, site, SIGTERM);
+		migrate_pages(enforcer, site, old);
+	} else if (site != old) {
+		cy_entrants_list_held(enforcer, site, &site->held);
+	}
+	cy_cell_look(enforcer, cell);
+}
+
+void cy_match_finish(struct cy_enforcer *enforcer)
+{
+	struct cy_error err;
+	bool returned = false;
+
+	cy_steps_forget(enforcer);
+	cy_notes_drop(&enforcer->notes, CY_JOINING_NOTES);
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED) {
+		if (cell->shown && !cell->ended && !cy_site_same_place(cell->site, cell->shown))
+			cy_sampler_read_last(enforcer->sampler, cell);
+		if (cell->shown ?: cell->site)
+			returned |= cy_site_retire(enforcer, cell->shown ?: cell->site);
+	}
+	/* Some may have come home to a junction. */
+	if (returned && cy_layout_shields(enforcer->pass.layout))
+		walk_all(enforcer, &err);
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
+		if (cell->site)
+			finish_site(enforcer, cell);
+	if (enforcer->rolls[CY_TOUCHED] || enforcer->pass.whole)
+		cy_realtime_release(enforcer);
+	cy_notes_flush_eventually(&enforcer->notes);
+}

@@ -1,0 +1,142 @@
+#include "enforce/pins.h"
+
+#include <sys/utsname.h>
+
+#include "enforce/process.h"
+
+#define PINS "pin "
+#define PIN(thread) CY_PATH(PINS "%d", thread)
+#define WIPING "wiping"
+
+struct search {
+	struct cy_enforcer *enforcer;
+	struct cy_pids *pinned;
+};
+
+bool cy_kernel_resets_affinity(void)
+{
+	struct utsname kernel;
+
+	return uname(&kernel) == 0 && strverscmp(kernel.release, "6.2") < 0;
+}
+
+int cy_pin_print(pid_t thread, const cy_set *cpus, struct cy_buf *text)
+{
+	struct cy_process process;
+	int r = cy_process_read(thread, &process);
+
+	if (r < 0)
+		return r;
+	cy_buf_truncate(text, 0);
+	cy_buf_int(text, process.start);
+	cy_buf_putc(text, ' ');
+	cy_buf_set(text, cpus);
+	return text->failed ? -ENOMEM : 0;
+}
+
+bool cy_pin_parse(pid_t thread, const char *text, cy_set *cpus)
+{
+	return cy_process_matches(thread, text) && strchr(text, ' ') &&
+	       cy_cg_parse_set(strchr(text, ' '), cpus) == 0;
+}
+
+bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted)
+{
+	const char *noted = cy_note_get(&enforcer->notes, PIN(thread));
+	CY_AUTO_SET cy_set *now = noted ? cy_set_new() : NULL;
+	CY_AUTO_SET cy_set *left = noted ? cy_set_new() : NULL;
+
+	/* A note holds for as long as the thread is where it was left. */
+	if (now && left && cy_pin_parse(thread, noted, wanted) &&
+	    cy_affinity_get(thread, now) == 0) {
+		hwloc_bitmap_and(left, wanted, allowed);
+		if (hwloc_bitmap_isequal(now, hwloc_bitmap_iszero(left) ? allowed : left))
+			return true;
+	}
+	if (noted)
+		cy_note_put(&enforcer->notes, PIN(thread), NULL);
+	return cy_affinity_get(thread, wanted) == 0 && !hwloc_bitmap_isincluded(allowed, wanted);
+}
+
+static void remember(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
+{
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+	bool known = wanted && cy_pin_print(thread, wanted, &text) == 0;
+
+	cy_note_put(&enforcer->notes, PIN(thread), known ? text.data : NULL);
+}
+
+void cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
+{
+	if (!wanted || cy_affinity_set(thread, wanted) < 0)
+		cy_affinity_set(thread, NULL);
+	if (enforcer->resets_affinity)
+		remember(enforcer, thread, wanted);
+}
+
+static int save_in(const char *dir, void *context)
+{
+	const struct search *search = context;
+	struct cy_enforcer *enforcer = search->enforcer;
+	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_SET cy_set *allowed = cy_set_new();
+	CY_AUTO_SET cy_set *wanted = cy_set_new();
+	struct cy_process process;
+
+	cy_pids_read(&threads, dir, enforcer->backend->threads_file);
+	if (!threads.n || !allowed || !wanted ||
+	    cy_read_effective(enforcer->backend, dir, CY_CPUS, allowed) < 0)
+		return 0;
+	cy_for_each_pid(thread, &threads)
+		if (cy_pin_of(enforcer, thread, allowed, wanted) &&
+		    cy_process_read(thread, &process) == 0 && !process.of_kernel &&
+		    cy_pids_add(search->pinned, thread) == 0)
+			remember(enforcer, thread, wanted);
+	return 0;
+}
+
+void cy_pins_save(struct cy_enforcer *enforcer, const char *dir, bool below, struct cy_pids *pinned)
+{
+	struct search search = { enforcer, pinned };
+
+	if (!enforcer->resets_affinity)
+		return;
+	if (below)
+		cy_cg_walk(dir, save_in, &search);
+	else
+		save_in(dir, &search);
+	if (!pinned->n)
+		return;
+	cy_note_put(&enforcer->notes, WIPING, "");
+	cy_notes_flush_eventually(&enforcer->notes);
+}
+
+static void restore(struct cy_enforcer *enforcer, pid_t thread)
+{
+	CY_AUTO_SET cy_set *wanted = cy_set_new();
+
+	if (wanted && cy_pin_parse(thread, cy_note_get(&enforcer->notes, PIN(thread)), wanted))
+		cy_affinity_set(thread, wanted);
+}
+
+void cy_pins_restore(struct cy_enforcer *enforcer, const struct cy_pids *pinned)
+{
+	cy_for_each_pid(thread, pinned)
+		restore(enforcer, thread);
+	if (pinned->n)
+		cy_note_put(&enforcer->notes, WIPING, NULL);
+}
+
+void cy_pins_recover(struct cy_enforcer *enforcer)
+{
+	if (!cy_note_get(&enforcer->notes, WIPING))
+		return;
+	cy_for_each_note(note, &enforcer->notes, PINS)
+		restore(enforcer, cy_note_pid(note));
+	cy_note_put(&enforcer->notes, WIPING, NULL);
+}
+
+void cy_pins_prune(struct cy_enforcer *enforcer)
+{
+	cy_notes_drop_dead(&enforcer->notes, PINS);
+}

@@ -1,0 +1,118 @@
+#include "enforce/rest.h"
+
+#include "enforce/masks.h"
+#include "enforce/pins.h"
+#include "enforce/process.h"
+#include "enforce/steps.h"
+
+/* Tasks may fork as they are moved, so the list is read until it has no more. */
+enum { MOST_ROUNDS = 16 };
+
+/* Returns how many tasks the cgroup has, and lists those that are not the kernel's. */
+static int list_users(const struct cy_enforcer *enforcer, const char *dir, struct cy_pids *users)
+{
+	CY_AUTO_PIDS struct cy_pids all = { 0 };
+	int r = cy_pids_read(&all, dir, enforcer->backend->loose_file);
+	struct cy_process process;
+
+	users->n = 0;
+	cy_for_each_pid(pid, &all) {
+		r = r ?: cy_process_read(pid, &process);
+		if (r == 0 && !process.of_kernel)
+			r = cy_pids_add(users, pid);
+		r = r == -ESRCH ? 0 : r;
+	}
+	return cy_is_gone(r) ? 0 : r ?: (int)all.n;
+}
+
+static int move_users(struct cy_enforcer *enforcer, const char *from, const char *to,
+		      struct cy_error *err)
+{
+	CY_AUTO_PIDS struct cy_pids pinned = { 0 };
+	CY_AUTO_PIDS struct cy_pids users = { 0 };
+	pid_t last = 0;
+	int r = 0;
+
+	cy_pins_save(enforcer, from, false, &pinned);
+	for (int round = 0; r >= 0 && round < MOST_ROUNDS; round++) {
+		r = list_users(enforcer, from, &users);
+		if (!users.n)
+			break;
+		cy_for_each_pid(pid, &users) {
+			int moved = cy_cg_move(to, enforcer->backend->loose_file, pid);
+
+			if (moved < 0 && moved != -ESRCH) {
+				r = moved;
+				last = pid;
+			}
+		}
+	}
+	cy_pins_restore(enforcer, &pinned);
+	return r < 0 ? cy_refused(err, r, "move task %d from %s to %s", last, from, to) : 0;
+}
+
+static void undo_sweep(struct cy_enforcer *enforcer, const struct cy_step *step)
+{
+	cy_rest_dissolve(enforcer, step->subject);
+}
+
+int cy_rest_sweep(struct cy_enforcer *enforcer, const char *dir, const cy_set *cpus,
+		  struct cy_error *err)
+{
+	const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir);
+	CY_AUTO_PIDS struct cy_pids users = { 0 };
+	int n_tasks = list_users(enforcer, dir, &users);
+	bool mending = enforcer->pass.mending;
+	int r;
+
+	if (!users.n)
+		return n_tasks < 0 ? cy_refused(err, n_tasks, "list the tasks of %s", dir)
+				   : n_tasks;
+	r = cy_step_mkdir_noted(enforcer, rest.text, err);
+	enforcer->pass.mending = mending && r == 0;
+	if (r > 0)
+		r = cy_step(enforcer, &(struct cy_step){ undo_sweep, dir }, err);
+	r = r ?: enforcer->backend->ready(enforcer, rest.text, err);
+	if (r == 0 && cpus)
+		r = cy_mask_match(enforcer, rest.text, CY_CPUS, cpus, CY_OURS, err);
+	enforcer->pass.mending = mending;
+	return r ?: move_users(enforcer, dir, rest.text, err) ?: n_tasks;
+}
+
+static void undo_dissolve(struct cy_enforcer *enforcer, const struct cy_step *step)
+{
+	CY_AUTO_SET cy_set *cpus = cy_set_new();
+
+	if (cpus && cy_cg_parse_set(step->value, cpus) == 0)
+		cy_rest_sweep(enforcer, step->subject, cpus, NULL);
+}
+
+bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
+{
+	const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir);
+	CY_AUTO_BUF struct cy_buf cpus = { 0 };
+
+	if (cy_cg_exists(rest.text)) {
+		cy_cg_read(rest.text, enforcer->backend->effective[CY_CPUS], &cpus);
+		if (!enforcer->backend->takes_processes(dir) ||
+		    cy_step(enforcer,
+			    &(struct cy_step){ undo_dissolve, dir, .value = cy_buf_text(&cpus) },
+			    NULL) < 0)
+			return false;
+		move_users(enforcer, rest.text, dir, NULL);
+		if (rmdir(rest.text) < 0) {
+			enforcer->shield_broken = true;
+			return false;
+		}
+	}
+	cy_unmake(enforcer, rest.text);
+	return true;
+}
+
+void cy_rest_strip(char *dir)
+{
+	char *slash = strrchr(dir, '/');
+
+	if (slash && cy_streq(slash + 1, CY_REST_NAME))
+		*slash = '\0';
+}

@@ -1,0 +1,183 @@
+#!/usr/bin/env bats
+# Others' cgroups: adoption, the shield, changes from outside, and giving back.
+# bats file_tags=kernel
+
+load helpers
+load kernel
+
+setup() {
+	two_cores
+	cgroup_make "$SUBTREE/pod"
+	cgroup_delegate "$SUBTREE/pod"
+	APP=$SUBTREE/pod/app SIDE=$SUBTREE/pod/side
+	cgroup_make "$APP"
+	cgroup_make "$SIDE"
+	sleeper --in "$APP" && app=$PID
+	sleeper --in "$SIDE" && side=$PID
+	start_real
+}
+
+@test "an adopted owner stays in its cgroup, has its core to itself without a quota, and gets all back" {
+	set_knob "$SUBTREE/pod" quota 80000
+	set_knob "$APP" quota 50000
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	is_in "$app" "$APP" cpuset
+	same "pid:$app" "$CORE"
+	same "pid:$side" "$POOL"
+	knob_is "$APP" quota max
+	knob_is "$SUBTREE/pod" quota max
+	is "$Y/containers/app/isolation" shielded
+
+	echo off >"$Y/node/shield"
+	same "pid:$side" "$BOTH"
+	is "$Y/containers/app/isolation" pinned
+	echo on >"$Y/node/shield"
+	same "pid:$side" "$POOL"
+
+	rm "$Y/placements/app"
+	same "pid:$app" "$BOTH"
+	same "pid:$side" "$BOTH"
+	knob_is "$APP" quota 50000
+	knob_is "$SUBTREE/pod" quota 80000
+	no_leaves pod pod/app pod/side
+}
+
+@test "an adopted cgroup follows the pools, idles as any, and ends with its last process" {
+	set_knob "$APP" weight 300
+	echo off >"$Y/node/shield"
+	place app mode=any cgroup="${CGROUP_FS[cpu]}$APP/"
+	knob_is "$APP" idle 1
+	place owner mode=reserved vcores=1
+	same "pid:$app" "$POOL"
+	rm "$Y/placements/owner"
+	same "pid:$app" "$BOTH"
+
+	end_process "$app"
+	eventually gone "$Y/containers/app"
+	knob_is "$APP" idle 0
+	knob_is "$APP" weight 300
+}
+
+@test "a cgroup that is held, ours, missing or outside is refused" {
+	place app mode=share cgroup="$APP"
+	refused EBUSY "$Y/placements/x" "mode=any cgroup=$APP" "placement app"
+	refused EBUSY "$Y/placements/x" "mode=any cgroup=$SUBTREE/pod" "placement app"
+	refused EBUSY "$Y/placements/x" "mode=any keep=yes cgroup=$APP/inner" "placement app"
+	refused EBUSY "$Y/placements/x" "mode=any cgroup=$SUBTREE/cpuyard/share" "own"
+	refused ENOENT "$Y/placements/x" "mode=any cgroup=$SUBTREE/none" "keep=yes"
+	refused EACCES "$Y/placements/x" "mode=any cgroup=$SUBTREE-not" "outside"
+	refused EINVAL "$Y/placements/x" "mode=any cgroup=$SUBTREE/../x"
+}
+
+@test "the shield confines cgroups that come later, and threads keep the affinity that they set" {
+	taskset -pc "$CORE" "$side"
+	place owner mode=exclusive vcores=1
+	same "pid:$side" "$POOL"
+	cgroup_make "$SUBTREE/late"
+	sleeper --in "$SUBTREE/late" && late=$PID
+	cgroup_make "$SUBTREE/pod/later"
+	sleeper --in "$SUBTREE/pod/later" && later=$PID
+	eventually same "pid:$late" "$POOL"
+	same "pid:$later" "$POOL"
+
+	rm "$Y/placements/owner"
+	same "pid:$late" "$BOTH"
+	same "pid:$later" "$BOTH"
+	same "pid:$side" "$CORE"
+}
+
+@test "a CPU that another cgroup cannot do without is not owned until it can" {
+	set_knob "$SIDE" cpus "$CORE"
+	refused ENOSPC "$Y/placements/web" "mode=exclusive vcores=1"
+	same "pid:$side" "$CORE"
+	same "pid:$app" "$BOTH"
+	set_knob "$SIDE" cpus "$BOTH"
+	place web mode=exclusive vcores=1
+	same "pid:$side" "$POOL"
+}
+
+@test "what is overwritten by hand is put right, with an event" {
+	sleeper
+	place job mode=exclusive vcores=1 pid="$PID"
+	place app mode=share vcores=0.5 limit=0.5 cgroup="$APP"
+	set_knob "$SUBTREE/cpuyard/c.job" cpus "$POOL"
+	set_knob "$APP" quota 90000
+	set_knob "$SUBTREE/pod" cpus "$BOTH"
+	set_knob "$SIDE" cpus "$BOTH"
+	eventually same "pid:$PID" "$CORE"
+	eventually knob_is "$APP" quota 50000
+	eventually same "pid:$side" "$POOL"
+	eventually has "$Y/events" "c.job/cpuset.cpus" "pod/app/cpu." "pod/cpuset.cpus"
+}
+
+@test "a standing placement holds its core while its cgroup is away, and takes it up each time" {
+	place svc mode=exclusive vcores=1 keep=yes cgroup="$SUBTREE/pod/svc"
+	for _ in 1 2; do
+		eventually same "pid:$side" "$POOL"
+		cgroup_make "$SUBTREE/pod/svc"
+		sleeper --in "$SUBTREE/pod/svc"
+		eventually same "pid:$PID" "$CORE"
+		same "pid:$side" "$POOL"
+		end_process "$PID"
+		cgroup_remove "$SUBTREE/pod/svc"
+		is "$Y/containers/svc/state" running
+	done
+}
+
+@test "a restart touches nothing, ends what exited meanwhile, and a reset gives the rest back" {
+	sleeper --in "$SIDE" && job=$PID
+	sleeper && short=$PID
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	place job mode=share vcores=0.5 pid=$job
+	place short mode=any pid=$short
+	kill_daemon
+	end_process "$short"
+	restart_daemon
+	eventually gone "$Y/containers/short"
+	same "pid:$app" "$CORE"
+	same "pid:$side" "$POOL"
+	lacks "$Y/events" repaired
+
+	kill_daemon
+	reset_daemon
+	is_in "$job" "$SIDE"
+	for pid in $app $side $job; do same "pid:$pid" "$BOTH"; done
+	only_cgroups pod pod/app pod/side
+}
+
+@test "a second daemon on the subtree, or on part of it, is refused" {
+	for path in "$SUBTREE" "$SUBTREE/pod"; do
+		run cpuyardd --cgroup "$path" --state "$T/other" --config "$T/cpuyard.conf" "$T/mnt2"
+		[[ $status != 0 && $output == *"another cpuyardd governs"* ]]
+	done
+}
+
+@test "on v1, nested cpusets shrink and grow with their container, and loose tasks are swept" {
+	need_cgroup 1
+	cgroup_make "$APP/inner"
+	sleeper --in "$APP/inner" && inner=$PID
+	sleeper --in "$SUBTREE" && loose=$PID
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	same "pid:$inner" "$CORE"
+	same "pid:$loose" "$POOL"
+	place app mode=share
+	same "pid:$inner" "$BOTH"
+	is_in "$loose" "$SUBTREE" cpuset
+}
+
+@test "on v1, a cgroup that has no cpuset is given one, as are the processes that join it" {
+	need_cgroup 1
+	mkdir -p "${CGROUP_FS[cpu]}$SUBTREE/yarn/job"
+	sleeper --in "$SIDE" && first=$PID
+	sleeper --in "$SIDE" && second=$PID
+	echo "$first" >"${CGROUP_FS[cpu]}$SUBTREE/yarn/job/cgroup.procs"
+	place yarn mode=exclusive vcores=1 cgroup="$SUBTREE/yarn"
+	same "pid:$first" "$CORE"
+	echo "$second" >"${CGROUP_FS[cpu]}$SUBTREE/yarn/job/cgroup.procs"
+	eventually same "pid:$second" "$CORE"
+
+	rm "$Y/placements/yarn"
+	is_in "$second" "$SIDE" cpuset
+	is_in "$second" "$SUBTREE/yarn/job" cpu
+	gone "${CGROUP_FS[cpuset]}$SUBTREE/yarn"
+}

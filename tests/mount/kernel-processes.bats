@@ -1,0 +1,239 @@
+#!/usr/bin/env bats
+# Processes that are named with pid=, as the kernel sees them.
+# bats file_tags=kernel
+
+load helpers
+load kernel
+
+setup() {
+	two_cores
+	start_real
+}
+
+# One more vcore for web then leaves the default queue with no fair share.
+guarantee_all_to_web() {
+	mkdir "$Y/queues/web"
+	echo 100% >"$Y/queues/web/capacity"
+	place filler queue=web mode=share vcores=1
+}
+
+@test "an owner's core leaves every other container before the write returns, and comes back when it exits" {
+	sleeper && batch=$PID
+	sleeper && idle=$PID
+	tenant -t 3 && web=$PID
+	place batch mode=share vcores=0.5 pid=$batch
+	place idle mode=any pid=$idle
+	same pid:$batch "$BOTH"
+
+	place web mode=exclusive vcores=1 pid=$web
+	for thread in "/proc/$web/task/"*; do same "pid:${thread##*/}" "$CORE"; done
+	same pid:$batch "$POOL"
+	same pid:$idle "$POOL"
+	is "$Y/containers/web/procs" "$web"
+	is "$Y/containers/web/cgroup" "$SUBTREE/cpuyard/c.web"
+
+	place web mode=reserved
+	same pid:$batch "$POOL"
+	same pid:$idle "$BOTH"
+	knob_is "$SUBTREE/cpuyard-idle" idle 1
+
+	end_process "$web"
+	place next mode=share vcores=1.5
+	gone "$Y/containers/web"
+	same pid:$batch "$BOTH"
+	end_process "$batch" "$idle"
+	eventually no_leaves
+	stop_daemon
+	only_cgroups
+}
+
+@test "weights, quotas and memory limits are set, and follow a change of mode" {
+	sleeper
+	place job mode=share vcores=1.5 limit=0.5 memory=64M pid="$PID"
+	leaf=$SUBTREE/cpuyard/share/c.job
+	is_in "$PID" "$leaf"
+	knob_is "$leaf" weight $((CGROUP_VERSION == 1 ? 1536 : 150))
+	knob_is "$leaf" quota 50000
+	knob_is "$leaf" memory $((64 << 20))
+
+	place job mode=exclusive vcores=1 limit=none
+	leaf=$SUBTREE/cpuyard/c.job
+	is_in "$PID" "$leaf"
+	same "pid:$PID" "$CORE"
+	knob_is "$leaf" quota max
+	knob_is "$leaf" memory $((64 << 20))
+
+	place job mode=any
+	is_in "$PID" "$SUBTREE/cpuyard-idle/c.job" memory
+	same "pid:$PID" "$BOTH"
+	eventually no_leaves cpuyard-idle/c.job
+}
+
+@test "a process keeps its limits, loses its affinity, and gets cgroup and affinity back on rm" {
+	cgroup_make "$SUBTREE/home"
+	set_knob "$SUBTREE/home" memory $((96 << 20))
+	sleeper --in "$SUBTREE/home"
+	taskset -pc "$POOL" "$PID"
+	place tasks mode=share vcores=1 memory=1G pid="$PID"
+	same "pid:$PID" "$BOTH"
+	knob_is "$SUBTREE/cpuyard/share/c.tasks" memory $((96 << 20))
+
+	place other mode=exclusive vcores=1 pid="$PID"
+	gone "$Y/containers/tasks"
+	knob_is "$SUBTREE/cpuyard/c.other" memory $((96 << 20))
+
+	rm "$Y/placements/other"
+	for controller in cpuset cpu memory; do is_in "$PID" "$SUBTREE/home" $controller; done
+	same "pid:$PID" "$POOL"
+	eventually no_leaves home
+}
+
+@test "children that are born during the move come along, and go home with their parent" {
+	cgroup_of $$ memory && home=$REPLY
+	tenant -f
+	place family mode=exclusive vcores=1 pid="$PID"
+	kill -STOP "$PID"
+	read -ra children <"/proc/$PID/task/$PID/children" || :
+	((${#children[@]} > 0))
+	in_family=" $(<"$Y/containers/family/procs") "
+	for child in "${children[@]}"; do [[ $in_family == *[[:space:]]"$child"[[:space:]]* ]]; done
+	same "pid:${children[0]}" "$CORE"
+	same "pid:${children[-1]}" "$CORE"
+
+	rm "$Y/placements/family"
+	is_in "${children[-1]}" "$home" memory
+	eventually no_leaves
+}
+
+@test "pid 1, the daemon, kernel threads and the dead are refused" {
+	refused EINVAL "$Y/placements/x" "mode=share pid=1" "every process"
+	refused EINVAL "$Y/placements/x" "mode=share pid=$DAEMON" "cpuyardd itself"
+	sleeper
+	end_process "$PID"
+	refused ESRCH "$Y/placements/x" "mode=share pid=$PID" "no such process"
+	if value /proc/2/comm && [[ $REPLY == kthreadd ]]; then
+		refused EINVAL "$Y/placements/x" "mode=share pid=2" "kernel"
+	fi
+	only_cgroups
+}
+
+@test "a submitter moves only its own processes, by the ids of its own namespace" {
+	need_root
+	need_program setpriv unshare
+	as_nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	echo '*' >"$Y/queues/default/submitters"
+	sleeper && roots=$PID
+	spawn "${as_nobody[@]}" sleep 3600 && own=$PID
+	eventually is "/proc/$own/comm" sleep
+
+	fails_with EACCES "${as_nobody[@]}" bash -c "echo mode=share pid=$own,$roots >$Y/placements/x"
+	only_cgroups
+	place held mode=any pid=$own
+	fails_with EACCES "${as_nobody[@]}" bash -c "echo mode=share pid=$own >$Y/placements/x"
+	rm "$Y/placements/held"
+	"${as_nobody[@]}" bash -c "echo mode=exclusive pid=$own >$Y/placements/x"
+	same pid:$own "$CORE"
+
+	unshare --pid --fork bash -c "echo mode=any pid=1 >$Y/placements/y; exec cat $Y/containers/y/procs" >"$T/seen"
+	is "$T/seen" 1
+}
+
+@test "a pending placement moves nothing until it runs, and ends with its process" {
+	sleeper && first=$PID
+	sleeper && second=$PID
+	cgroup_of "$first" cpu && home=$REPLY
+	place owner mode=exclusive vcores=1
+	place second mode=exclusive vcores=1 wait=yes pid=$second
+	place first mode=exclusive vcores=1 wait=yes pid=$first
+	is_in "$first" "$home"
+	is "$Y/containers/first/procs" "$first"
+	no_leaves
+
+	end_process "$second"
+	eventually gone "$Y/containers/second"
+	restart_daemon
+	rm "$Y/placements/owner"
+	same pid:$first "$CORE"
+}
+
+@test "a demoted container is off its core before the write returns, and gets it back" {
+	guarantee_all_to_web
+	spinner && batch=$PID
+	sleeper && member=$PID
+	place batch mode=exclusive vcores=1 pid=$batch
+	place member within=batch pid=$member
+	same pid:$member "$CORE"
+
+	place web queue=web mode=exclusive vcores=1
+	is "$Y/containers/batch/state" preempted
+	same pid:$batch "$POOL"
+	same pid:$member "$POOL"
+	is_in "$batch" "$SUBTREE/cpuyard/c.batch"
+	knob_is "$SUBTREE/cpuyard/c.batch" idle 1
+
+	rm "$Y/placements/web"
+	same pid:$batch "$CORE"
+	same pid:$member "$CORE"
+	knob_is "$SUBTREE/cpuyard/c.batch" idle 0
+}
+
+@test "under kill, SIGTERM starts the grace and SIGKILL ends it" {
+	guarantee_all_to_web
+	echo kill >"$Y/queues/default/preemption"
+	echo 1s >"$Y/queues/default/grace"
+	mkfifo "$T/never"
+	spawn bash -c "trap 'echo TERM >$T/got' TERM; echo ready >$T/got; while :; do read -rt 0.05 <>$T/never; done"
+	eventually is "$T/got" ready
+	place batch mode=exclusive vcores=1 pid="$PID"
+
+	place web queue=web mode=exclusive vcores=1 wait=yes
+	eventually is "$Y/containers/web/state" running
+	is "$T/got" TERM
+	dead "$PID"
+	gone "$Y/containers/batch"
+}
+
+@test "a step that the kernel refuses undoes the steps before it" {
+	sleeper && batch=$PID
+	place batch mode=share vcores=0.5 pid=$batch
+	spawn cpuyard run id=job mode=share vcores=0.5 -- helper-tenant -m 48 >"$T/ready"
+	eventually is "$T/ready" ready
+
+	refused EBUSY "$Y/placements/job" "vcores=1 limit=0.5 memory=8M"
+	alive "$PID"
+	knob_is "$SUBTREE/cpuyard/share/c.job" quota max
+	knob_is "$SUBTREE/cpuyard/share" weight $((CGROUP_VERSION == 1 ? 1024 : 100))
+}
+
+@test "utilization is what the kernel counted, whatever was allocated" {
+	tenant -s -t 2 -m 32
+	place busy mode=share vcores=0.1 pid="$PID"
+	sleeper
+	place quiet mode=share vcores=1 pid="$PID"
+	is "$Y/containers/quiet/utilization.vcores" 0
+	eventually between "$Y/containers/busy/utilization.vcores" 0.15 2.1
+	eventually between "$Y/containers/busy/utilization.mb" 32 48
+	between "$Y/containers/quiet/utilization.vcores" 0 0.05
+}
+
+@test "rt_priority holds on owned cores only, and the old policy comes back" {
+	need_root
+	guarantee_all_to_web
+	echo 50 >"$Y/queues/max_rt_priority"
+	sleeper
+	chrt --batch -p 0 "$PID"
+	place rt mode=exclusive vcores=1 rt_priority=10 pid="$PID"
+	policy_is "$PID" 1 10
+
+	place web queue=web mode=exclusive vcores=1
+	policy_is "$PID" 0 0
+	rm "$Y/placements/web"
+	policy_is "$PID" 1 10
+	same "pid:$PID" "$CORE"
+
+	rm "$Y/placements/rt"
+	policy_is "$PID" 3 0
+	stop_daemon
+	only_cgroups
+	[[ ! -e ${CGROUP_FS[cpu]}/cpu.rt_runtime_us ]] || is "${CGROUP_FS[cpu]}$SUBTREE/cpu.rt_runtime_us" 0
+}
