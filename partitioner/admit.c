@@ -36,7 +36,7 @@ int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
 			       spec->owner, leaf->path,
 			       *from->settings->submitters ? from->settings->submitters : "nobody");
 	from = CY_INHERITED(leaf, stopped, false);
-	if (from->settings->stopped && asks_for_more(wish, was))
+	if (from->settings->stopped && !placing->listed && asks_for_more(wish, was))
 		return cy_fail(err, EACCES,
 			       "the state of queue %s is stopped, so it admits nothing new",
 			       from->path);

@@ -1,23 +1,32 @@
 /* Finds what would have fitted, by trying variants of a refused request. */
 #include "partitioner/admit.h"
 #include "partitioner/fit.h"
+#include "partitioner/preempt.h"
+#include "partitioner/shares.h"
 
 struct trial {
 	const struct cy_attempt *attempt;
 	const struct cy_record *was;
-	bool ever; /* the request can never be granted, so room now is beside the point */
+	enum { FREE_ROOM, PREEMPTING, ALLOWED } bar; /* what a variant must clear */
 };
 
 static bool fits(const struct trial *trial, const struct cy_spec *variant)
 {
 	struct cy_attempt attempt = *trial->attempt;
+	size_t mark = attempt.plan->n_changes;
+	bool preempts;
 
 	attempt.spec = variant;
 	if (attempt.tie == CY_STAY)
 		attempt.tie = CY_KEEP;
-	return cy_measure(attempt.plan->model, variant, attempt.size, NULL) == 0 &&
-	       cy_check_limits(&attempt, trial->was, NULL) == 0 &&
-	       (trial->ever || cy_probe(&attempt, NULL, NULL) == 0);
+	if (cy_measure(attempt.plan->model, variant, attempt.size, NULL) < 0 ||
+	    cy_check_limits(&attempt, trial->was, NULL) < 0)
+		return false;
+	if (trial->bar == ALLOWED || cy_probe(&attempt, NULL, NULL) == 0)
+		return true;
+	preempts = trial->bar == PREEMPTING && cy_preempt(&attempt, false, NULL) == 0;
+	cy_plan_rewind(attempt.plan, mark);
+	return preempts;
 }
 
 /* Loosens one key, and returns its new pair; or NULL if the key constrains nothing. */
@@ -56,15 +65,22 @@ static const char *loosen(struct cy_spec *spec, enum cy_key key)
 	}
 }
 
-/* The most of a resource that fits, by bisection; 0 if none does. */
-static cy_amount most_that_fits(const struct trial *trial, enum cy_resource r)
+static cy_amount step_of(const struct cy_spec *spec, enum cy_resource r)
 {
-	struct cy_spec variant = *trial->attempt->spec;
+	return r == CY_VCORES && cy_spec_owns_cores(spec) ? CY_VCORE : 1;
+}
+
+/* The most of a resource below what the variant has that fits, by bisection; 0 if none does. */
+static cy_amount most_that_fits(const struct trial *trial, struct cy_spec variant,
+				enum cy_resource r)
+{
 	cy_amount *amount = r == CY_MB ? &variant.memory : &variant.vcores;
-	cy_amount step = r == CY_VCORES && cy_spec_owns_cores(&variant) ? CY_VCORE : 1;
+	cy_amount step = step_of(&variant, r);
 	cy_amount good = 0,
 		  bad = MIN(*amount, trial->attempt->plan->model->node->capacity[r] + step) / step;
 
+	if (r == CY_VCORES && variant.cpus)
+		return 0;
 	for (cy_amount next = 1; next > good && next < bad; next = (good + bad) / 2) {
 		*amount = next * step;
 		*(fits(trial, &variant) ? &good : &bad) = next;
@@ -72,24 +88,61 @@ static cy_amount most_that_fits(const struct trial *trial, enum cy_resource r)
 	return good * step;
 }
 
-void cy_advise(const struct cy_attempt *attempt, const struct cy_record *was, struct cy_error *err)
+/* Choosing victims costs too much to bisect with, so only the rest of the queue's share is tried.
+ */
+static cy_vcores most_by_preempting(const struct trial *trial, cy_vcores without)
 {
-	const struct trial trial = { attempt, was, err && err->code == ERANGE };
-	cy_amount amount;
+	struct cy_queue *leaf = trial->attempt->wish->queue;
+	struct cy_spec variant = *trial->attempt->spec;
+	cy_vcores left = cy_fair_share(trial->attempt->plan->model, leaf, CY_VCORES) -
+			 leaf->account[CY_VCORES].allocated;
 
-	if (!err)
-		return;
+	variant.vcores = left - left % step_of(&variant, CY_VCORES);
+	if (trial->bar == ALLOWED || variant.cpus || variant.vcores <= without ||
+	    variant.vcores >= trial->attempt->spec->vcores)
+		return without;
+	return fits(&(struct trial){ trial->attempt, trial->was, PREEMPTING }, &variant)
+		       ? variant.vcores
+		       : without;
+}
+
+static bool find_pairs(const struct trial *trial, struct cy_buf *pairs)
+{
+	struct cy_spec smaller = *trial->attempt->spec;
+	cy_vcores vcores;
+	cy_mib memory = 0;
+
 	for (enum cy_key key = 0; key < CY_KEYS; key++) {
-		struct cy_spec variant = *attempt->spec;
+		struct cy_spec variant = smaller;
 		const char *pair = loosen(&variant, key);
 
-		if (pair && fits(&trial, &variant)) {
-			cy_error_append(err, "; %s would fit", pair);
-			return;
+		if (pair && fits(trial, &variant)) {
+			cy_buf_puts(pairs, pair);
+			return true;
 		}
 	}
-	if (!attempt->spec->cpus && (amount = most_that_fits(&trial, CY_VCORES)))
-		cy_error_append(err, "; vcores=%s would fit", CY_VCORES_STR(amount));
-	else if ((amount = most_that_fits(&trial, CY_MB)))
-		cy_error_append(err, "; memory=%s would fit", CY_SIZE_STR(amount));
+	vcores = most_by_preempting(trial, most_that_fits(trial, smaller, CY_VCORES));
+	if (!vcores && !(memory = most_that_fits(trial, smaller, CY_MB)) && smaller.memory) {
+		smaller.memory = 1;
+		smaller.vcores = most_that_fits(trial, smaller, CY_VCORES);
+		smaller.memory = trial->attempt->spec->memory;
+		memory = smaller.vcores ? most_that_fits(trial, smaller, CY_MB) : 0;
+		vcores = memory ? smaller.vcores : 0;
+	}
+	if (vcores)
+		cy_buf_printf(pairs, "vcores=%s%s", CY_VCORES_STR(vcores), memory ? " " : "");
+	if (memory)
+		cy_buf_printf(pairs, "memory=%s", CY_SIZE_STR(memory));
+	return vcores || memory;
+}
+
+void cy_advise(const struct cy_attempt *attempt, const struct cy_record *was, struct cy_error *err)
+{
+	CY_AUTO_BUF struct cy_buf pairs = { 0 };
+
+	if (err && find_pairs(&(struct trial){ attempt, was, FREE_ROOM }, &pairs))
+		cy_error_append(err, "; %s would fit", cy_buf_text(&pairs));
+	else if (err && err->code == ERANGE &&
+		 find_pairs(&(struct trial){ attempt, was, ALLOWED }, &pairs))
+		cy_error_append(err, "; %s would fit once there is room", cy_buf_text(&pairs));
 }

@@ -122,22 +122,51 @@ static int check_queues(struct cy_plan *plan, const struct cy_config *config, st
 	return 0;
 }
 
-static int place_listed(struct cy_plan *plan, const struct cy_config *config, bool members,
-			struct cy_error *err)
-{
-	for (const struct cy_config_placement *listed = config->placements; listed;
-	     listed = listed->hh.next) {
-		const struct cy_placing placing = { listed->id, &listed->ask, listed->aliases };
-		int r = (bool)listed->ask.values.within == members
-				? cy_decide_place(plan, &placing, err)
-				: 0;
+/* What gives room up goes before what takes it, and parents before their members. */
+enum turn { SHRINKING, GROWING, MEMBERS, TURNS };
 
-		if (r < 0) {
-			cy_error_prefix(err, "[placement %s]: ", listed->id);
-			return at_line(listed->line, r, err);
+struct step {
+	struct cy_placing placing;
+	unsigned int line;
+	enum turn turn;
+};
+
+static enum turn turn_of(const struct cy_model *model, const struct cy_config_placement *listed)
+{
+	const struct cy_container *container = cy_model_container(model, listed->id);
+	const struct cy_spec *spec = &listed->ask.values,
+			     *was = container ? container->record->spec : NULL;
+
+	if (spec->within)
+		return MEMBERS;
+	return was && spec->vcores <= was->vcores && spec->memory <= was->memory ? SHRINKING
+										 : GROWING;
+}
+
+static int place_listed(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
+{
+	CY_AUTO_FREE struct step *steps =
+		calloc(HASH_COUNT(config->placements) + 1, sizeof(*steps));
+	struct step *end = steps;
+	int r = steps ? 0 : cy_fail_oom(err);
+
+	for (const struct cy_config_placement *listed = config->placements; r == 0 && listed;
+	     listed = listed->hh.next) {
+		*end = (struct step){ { listed->id, &listed->ask, listed->aliases, .listed = true },
+				      listed->line,
+				      turn_of(plan->model, listed) };
+		r = cy_vacate(plan, &end++->placing, err);
+	}
+	for (enum turn turn = 0; r == 0 && turn < TURNS; turn++) {
+		for (const struct step *step = steps; step < end; step++) {
+			r = step->turn == turn ? cy_decide_place(plan, &step->placing, err) : 0;
+			if (r < 0) {
+				cy_error_prefix(err, "[placement %s]: ", step->placing.id);
+				return at_line(step->line, r, err);
+			}
 		}
 	}
-	return 0;
+	return r;
 }
 
 int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
@@ -153,7 +182,7 @@ int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struc
 	for (const struct cy_config_queue *listed = config->queues; r == 0 && listed;
 	     listed = listed->hh.next)
 		r = at_line(listed->line, set_queue(plan, listed, err), err);
-	r = r ?: place_listed(plan, config, false, err) ?: place_listed(plan, config, true, err);
+	r = r ?: place_listed(plan, config, err);
 	r = r ?: remove_unlisted(plan, config, root, true, err) ?: check_queues(plan, config, err);
 	plan->subject = NULL;
 	plan->asked_of = 0;

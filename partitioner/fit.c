@@ -74,19 +74,14 @@ struct cy_attempt cy_attempt_for(struct cy_plan *plan, const struct cy_record *w
 				    .size = { wish->size[CY_VCORES], wish->size[CY_MB] } };
 }
 
-static cy_amount wanted(const struct cy_attempt *attempt, enum cy_resource r)
-{
-	return attempt->size[r] - cy_record_allocated(attempt->wish, r);
-}
-
 bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *queue,
 		      enum cy_resource resource)
 {
 	const struct cy_record *had = attempt->had;
 
-	return wanted(attempt, resource) > (had && cy_queue_is_within(had->queue, queue)
-						    ? cy_record_allocated(had, resource)
-						    : 0);
+	return cy_attempt_wants(attempt, resource) > (had && cy_queue_is_within(had->queue, queue)
+							      ? cy_record_allocated(had, resource)
+							      : 0);
 }
 
 static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource r)
@@ -97,7 +92,8 @@ static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource
 	if (!attempt->size[r] ||
 	    (was_protected && !cy_attempt_grows(attempt, attempt->wish->queue, r)))
 		return false;
-	return account->allocated + account->promised + wanted(attempt, r) > account->guaranteed;
+	return account->allocated + account->promised + cy_attempt_wants(attempt, r) >
+	       account->guaranteed;
 }
 
 struct limit {
@@ -133,7 +129,8 @@ static int refuse_at(const struct cy_attempt *attempt, const struct cy_queue *qu
 	if (!err)
 		return -code;
 	cy_error_set(err, code, "%s%s is more than the %s ", r == CY_MB ? "memory of " : "",
-		     CY_AMOUNT_STR(r, wanted(attempt, r)), CY_AMOUNT_STR(r, limit.amount - used));
+		     CY_AMOUNT_STR(r, cy_attempt_wants(attempt, r)),
+		     CY_AMOUNT_STR(r, limit.amount - used));
 	if (queue->parent)
 		cy_error_append(err, "left under %s.%s of queue %s (%s)%s", limit.name,
 				cy_resource_names[r], (limit.source ?: queue)->path,
@@ -171,7 +168,7 @@ int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err)
 				continue;
 			if (hold && cy_queue_is_within(hold->holder->queue, queue))
 				used += hold->amount[r];
-			if (used + wanted(attempt, r) <= limit.amount)
+			if (used + cy_attempt_wants(attempt, r) <= limit.amount)
 				continue;
 			attempt->lack.under[r] = queue;
 			result = result ?: refuse_at(attempt, queue, r, limit, used, err);

@@ -1,5 +1,6 @@
 #include "partitioner/ledger.h"
 
+#include "common/hash.h"
 #include "partitioner/objects.h"
 
 enum direction { LEAVE = -1, ENTER = 1 };
@@ -52,6 +53,7 @@ ORDER(paths_order, cy_queue, by_path, strcmp(x->path, y->path))
 ORDER(children_order, cy_queue, in_parent, BY_SERIAL)
 ORDER(waiting_leaves_order, cy_queue, in_waiting, BY_SERIAL)
 ORDER(waiting_order, cy_record, in_queue, cy_compare_waiters(x, y))
+ORDER(shapes_order, cy_record, by_shape, CY_COMPARE(x->shape, y->shape) ?: cy_compare_waiters(x, y))
 ORDER(takeable_order, cy_record, in_queue, cy_compare_victims(x, y))
 ORDER(claims_order, cy_record, in_model, BY_CONTAINER)
 ORDER(notices_order, cy_record, in_model,
@@ -142,12 +144,52 @@ static void book_promise(struct cy_model *model, struct cy_record *record, enum 
 	}
 }
 
+/* One that names CPUs or nodes, or has memory on some, is taken to be like no other. */
+static uint64_t shape_of(const struct cy_record *record)
+{
+	const struct cy_spec *spec = record->spec;
+	bool unique = spec->cpus || spec->nodes || spec->near_nodes || record->grant.mems ||
+		      record->promise;
+	const int64_t traits[] = {
+		unique ? (int64_t)record->container->serial : 0,
+		record->state,
+		record->size[CY_VCORES],
+		record->size[CY_MB],
+		spec->mode,
+		spec->vcores,
+		spec->membind,
+		spec->preemptible,
+		spec->smt,
+		spec->kind,
+		spec->any_numa,
+		spec->isolated,
+	};
+
+	return cy_hash((const char *)traits, sizeof(traits));
+}
+
+struct cy_record *cy_next_shape(const struct cy_queue *leaf, const struct cy_record *record)
+{
+	struct cy_record *found = NULL;
+
+	for (struct cy_link *link = leaf->shapes.root; link;) {
+		bool after = !record || CY_RECORD(link, by_shape)->shape > record->shape;
+
+		found = after ? CY_RECORD(link, by_shape) : found;
+		link = link->child[!after];
+	}
+	return found;
+}
+
 static void book_waiter(struct cy_model *model, struct cy_record *record, enum direction direction)
 {
 	struct cy_queue *leaf = record->queue;
 	bool was_empty = !leaf->waiting.root;
 
 	model->n_waiting += direction;
+	if (direction == ENTER)
+		record->shape = shape_of(record);
+	file(&leaf->shapes, &record->by_shape, shapes_order, direction);
 	file(&leaf->waiting, &record->in_queue, waiting_order, direction);
 	if (was_empty || !leaf->waiting.root)
 		file(&model->waiting_leaves, &leaf->in_waiting, waiting_leaves_order, direction);

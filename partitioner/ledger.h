@@ -28,6 +28,9 @@ int cy_compare_waiters(const struct cy_record *a, const struct cy_record *b);
 /* The order of a pool's movable charges: by size, then age. */
 int cy_compare_movable(const struct cy_link *a, const struct cy_link *b);
 
+/* Of those who wait in a leaf, the first of the shape after this record's; NULL starts. */
+struct cy_record *cy_next_shape(const struct cy_queue *leaf, const struct cy_record *record);
+
 static inline bool cy_record_waits(const struct cy_record *record)
 {
 	return !record->parent && !cy_record_is_placed(record);

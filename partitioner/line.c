@@ -153,3 +153,16 @@ const struct cy_hold *cy_line_hold(struct cy_plan *plan)
 	locate(plan, hold);
 	return hold;
 }
+
+const struct cy_hold *cy_hold_against(struct cy_model *model, const struct cy_hold *hold,
+				      const struct cy_record *record)
+{
+	const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
+
+	if (!hold || hold->holder->container == record->container)
+		return NULL;
+	return cy_compare_in_line(record, hold->holder) < 0 &&
+			       is_entitled(model, record->queue, wanted)
+		       ? NULL
+		       : hold;
+}

@@ -3,6 +3,12 @@
 
 #include "partitioner/room.h"
 
+/* Initialises an amount for each resource. */
+#define CY_WANTED_BY(record)                                                           \
+	{                                                                              \
+		cy_record_pending(record, CY_VCORES), cy_record_pending(record, CY_MB) \
+	}
+
 /* Negative if `a` is served first. Shares must be current. */
 int cy_compare_in_line(const struct cy_record *a, const struct cy_record *b);
 
@@ -12,8 +18,6 @@ bool cy_is_in_line(const struct cy_record *record, cy_usec now);
 /* What the first in line holds, in the workspace; NULL if nobody holds anything. */
 const struct cy_hold *cy_line_hold(struct cy_plan *plan);
 
-static inline const struct cy_hold *cy_hold_against(const struct cy_hold *hold,
-						    const struct cy_record *record)
-{
-	return hold && cy_compare_in_line(hold->holder, record) < 0 ? hold : NULL;
-}
+/* The hold, unless the request is itself within its queue's share and comes before the holder. */
+const struct cy_hold *cy_hold_against(struct cy_model *model, const struct cy_hold *hold,
+				      const struct cy_record *record);

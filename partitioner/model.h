@@ -66,7 +66,7 @@ struct cy_queue {
 	/* The model's own. */
 	struct cy_account account[CY_RESOURCES];
 	enum cy_preemption preemption; /* in force */
-	struct cy_tree children, containers, waiting, takeable;
+	struct cy_tree children, containers, waiting, shapes, takeable;
 	struct cy_link by_age, by_path, in_parent, in_waiting;
 	char path[]; /* a/b, or "root" */
 };

@@ -54,19 +54,7 @@ static int parse_switch(const char *value, const char *const words[3], bool *fie
 	return MIN(index, 0);
 }
 
-/* Both expressions see the settings as `s`. */
-#define SETTING(name, parse, show)                                                            \
-	static int parse_##name(void *settings, enum cy_resource r, const char *value,        \
-				struct cy_error *err)                                         \
-	{                                                                                     \
-		struct cy_node_settings *s = settings;                                        \
-		return parse;                                                                 \
-	}                                                                                     \
-	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf) \
-	{                                                                                     \
-		const struct cy_node_settings *s = settings;                                  \
-		show;                                                                         \
-	}
+#define SETTING(name, parse, show) CY_DEFINE_SETTING(cy_node_settings, name, parse, show)
 
 #define SWITCH(name, field, unset, set)                                  \
 	static const char *const name##_words[] = { unset, set, NULL };  \

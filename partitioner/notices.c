@@ -5,16 +5,35 @@
 #include "partitioner/ledger.h"
 #include "partitioner/line.h"
 #include "partitioner/preempt.h"
+#include "partitioner/shares.h"
+
+static int spare(struct cy_plan *plan, const struct cy_record *victim, struct cy_error *err)
+{
+	struct cy_record *spared = cy_record_next(victim, &victim->grant);
+
+	if (spared) {
+		spared->state = CY_RUNNING;
+		cy_record_set_notice(spared, NULL);
+	}
+	return cy_plan_set_record(plan, spared, "its room is no longer wanted", err);
+}
+
+static struct cy_container *claimant_of(const struct cy_model *model,
+					const struct cy_record *victim)
+{
+	struct cy_container *claimant =
+		cy_model_container_by_serial(model, victim->notice.claimant);
+
+	return claimant && claimant->record->promise ? claimant : NULL;
+}
 
 static bool is_still_wanted(const struct cy_model *model, const struct cy_record *victim)
 {
-	const struct cy_container *claimant =
-		cy_model_container_by_serial(model, victim->notice.claimant);
 	enum cy_preemption policy = victim->queue->preemption;
 
 	if (victim->notice.killed)
 		return true;
-	return claimant && claimant->record->promise && !model->node->settings->observe &&
+	return claimant_of(model, victim) && !model->node->settings->observe &&
 	       policy != CY_PREEMPT_OFF && (policy == CY_PREEMPT_KILL || !victim->notice.kill);
 }
 
@@ -27,35 +46,22 @@ int cy_lift_notices(struct cy_plan *plan, struct cy_error *err)
 		return 0;
 	for (struct cy_link *link = cy_tree_first(&plan->model->notices); r == 0 && link;
 	     link = next) {
-		const struct cy_record *victim = CY_RECORD(link, in_model);
-		struct cy_record *spared;
-
 		next = cy_tree_next(link);
-		if (is_still_wanted(plan->model, victim))
-			continue;
-		spared = cy_record_next(victim, &victim->grant);
-		if (spared) {
-			spared->state = CY_RUNNING;
-			cy_record_set_notice(spared, NULL);
-		}
-		r = cy_plan_set_record(plan, spared, "its room is no longer wanted", err);
+		if (!is_still_wanted(plan->model, CY_RECORD(link, in_model)))
+			r = spare(plan, CY_RECORD(link, in_model), err);
 	}
 	plan->model->notices_stale = r < 0 || plan->n_changes;
 	return r;
 }
 
-/* A promise stands while the room will be there. If not, more victims are sought, or it lapses. */
-static int review_claim(struct cy_plan *plan, struct cy_container *claimant, struct cy_error *err)
+/* Gives a claimant the promise that suits things as they are now, with more victims or with none.
+ */
+static int renew_claim(struct cy_plan *plan, struct cy_container *claimant, struct cy_error *err)
 {
-	bool may_claim =
-		!plan->model->node->settings->observe && cy_is_in_line(claimant->record, plan->now);
 	struct cy_attempt attempt;
-	int r;
+	int r = cy_withdraw_promise(plan, claimant->record, err);
 
-	if (may_claim && cy_check_promise(plan, claimant->record) == 0)
-		return 0;
-	r = cy_withdraw_promise(plan, claimant->record, err);
-	if (r < 0 || !may_claim)
+	if (r < 0 || !cy_is_in_line(claimant->record, plan->now))
 		return r;
 	attempt = cy_attempt_for(plan, claimant->record);
 	plan->subject = claimant;
@@ -63,17 +69,99 @@ static int review_claim(struct cy_plan *plan, struct cy_container *claimant, str
 	return r == -ENOSPC ? 0 : r;
 }
 
+static bool is_still_owed(struct cy_plan *plan, const struct cy_record *claimant)
+{
+	bool owed = false;
+
+	if (cy_is_in_line(claimant, plan->now) && cy_withdraw_promise(plan, claimant, NULL) == 0) {
+		const struct cy_attempt attempt = cy_attempt_for(plan, claimant->container->record);
+
+		owed = cy_may_preempt(&attempt);
+	}
+	cy_plan_rewind(plan, 0);
+	return owed;
+}
+
 int cy_review_claims(struct cy_plan *plan, struct cy_error *err)
 {
-	int r = 0;
+	cy_tree_for_each(link, &plan->model->claims) {
+		const struct cy_record *claimant = CY_RECORD(link, in_model);
 
-	for (struct cy_link *link = cy_tree_first(&plan->model->claims); link;
-	     link = cy_tree_next(link)) {
-		r = review_claim(plan, CY_RECORD(link, in_model)->container, err);
-		if (r < 0 || plan->n_changes)
-			break;
+		if (!is_still_owed(plan, claimant) || cy_check_promise(plan, claimant) < 0)
+			return renew_claim(plan, claimant->container, err);
 	}
-	return r;
+	return 0;
+}
+
+static void note_largest_victims(struct cy_model *model, bool forget)
+{
+	cy_tree_for_each(link, &model->notices) {
+		const struct cy_record *victim = CY_RECORD(link, in_model);
+
+		cy_for_each_resource(r) {
+			cy_amount *largest = &victim->queue->account[r].largest_victim;
+
+			*largest = forget ? 0
+					  : MAX(*largest,
+						cy_record_yield(victim, r, victim->notice.kill));
+		}
+	}
+}
+
+/* The first victim whose queue would be out of surplus before its last victim had gone. */
+static const struct cy_record *find_undeserved(struct cy_model *model)
+{
+	const struct cy_record *found = NULL;
+
+	note_largest_victims(model, false);
+	for (struct cy_link *link = cy_tree_first(&model->notices); link && !found;
+	     link = cy_tree_next(link)) {
+		const struct cy_record *victim = CY_RECORD(link, in_model);
+		bool deserved = victim->notice.killed;
+
+		cy_for_each_resource(r) {
+			const struct cy_account *account = &victim->queue->account[r];
+
+			deserved = deserved ||
+				   account->allocated - account->leaving + account->largest_victim >
+					   cy_fair_share(model, victim->queue, r);
+		}
+		found = deserved ? NULL : victim;
+	}
+	note_largest_victims(model, true);
+	return found;
+}
+
+/* Its own claimant comes first, since that nearly always answers the question. */
+static bool all_promises_hold(struct cy_plan *plan, const struct cy_container *first)
+{
+	if (cy_check_promise(plan, first->record) < 0)
+		return false;
+	cy_tree_for_each(link, &plan->model->claims)
+		if (cy_check_promise(plan, CY_RECORD(link, in_model)) < 0)
+			return false;
+	return true;
+}
+
+int cy_review_victims(struct cy_plan *plan, struct cy_error *err)
+{
+	const struct cy_record *undeserved = find_undeserved(plan->model);
+
+	if (undeserved)
+		return spare(plan, undeserved, err);
+	cy_tree_for_each(link, &plan->model->notices) {
+		const struct cy_record *victim = CY_RECORD(link, in_model);
+		struct cy_container *claimant = claimant_of(plan->model, victim);
+		int r;
+
+		if (victim->notice.killed || !claimant)
+			continue;
+		r = spare(plan, victim, err);
+		if (r < 0 || all_promises_hold(plan, claimant))
+			return r ?: renew_claim(plan, claimant, err);
+		cy_plan_rewind(plan, 0);
+	}
+	return 0;
 }
 
 /* Those with processes end when the enforcer has seen them die, and the others now. */

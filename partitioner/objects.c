@@ -131,6 +131,21 @@ struct cy_record *cy_record_next(const struct cy_record *record, const struct cy
 	return CY_TAKE(next);
 }
 
+struct cy_record *cy_record_with_spec(struct cy_model *model, const struct cy_record *record,
+				      struct cy_spec *spec)
+{
+	struct cy_record *next = cy_record_next(record, &record->grant);
+
+	if (!next)
+		return NULL;
+	holding_unref(model, CY_TAKE(next->holding));
+	cy_spec_unref(next->spec);
+	next->spec = cy_spec_ref(spec);
+	if (spec->owner && !(next->holding = holding_ref(model, next->queue, spec->owner)))
+		cy_record_free(model, CY_TAKE(next));
+	return next;
+}
+
 void cy_record_free(struct cy_model *model, struct cy_record *record)
 {
 	if (!record)

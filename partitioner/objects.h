@@ -23,6 +23,9 @@ struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *con
 				struct cy_queue *queue, struct cy_spec *spec);
 /* The next version: the same, but with a copy of this grant, or with none, and with no promise. */
 struct cy_record *cy_record_next(const struct cy_record *record, const struct cy_grant *grant);
+/* The next version, the same in all but a spec that differs only in its owner. */
+struct cy_record *cy_record_with_spec(struct cy_model *model, const struct cy_record *record,
+				      struct cy_spec *spec);
 void cy_record_free(struct cy_model *model, struct cy_record *record);
 /* Replaces the notice by a copy of this one, or by none. */
 bool cy_record_set_notice(struct cy_record *record, const struct cy_notice *notice);

@@ -205,7 +205,7 @@ static int find_room(struct cy_attempt *attempt, const struct cy_placing *placin
 	bool waits = may_wait(attempt, placing, was);
 	int refusal, r;
 
-	if (was && was->state == CY_PENDING && !cy_is_in_line(attempt->wish, attempt->plan->now))
+	if ((!was || was->state == CY_PENDING) && !cy_is_in_line(attempt->wish, attempt->plan->now))
 		return 0;
 	refusal = cy_try(attempt, NULL, NULL);
 	if (!cy_is_lack_of_room(refusal))
@@ -251,15 +251,63 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 		return r;
 	if (!running && (plan->model->n_waiting > 1))
 		hold = cy_line_hold(plan);
-	attempt.hold = cy_hold_against(hold, wish);
+	attempt.hold = cy_hold_against(plan->model, hold, wish);
 	return find_room(&attempt, placing, was, err);
+}
+
+int cy_vacate(struct cy_plan *plan, struct cy_placing *placing, struct cy_error *err)
+{
+	const struct cy_container *container = cy_model_container(plan->model, placing->id);
+	const struct cy_record *was = container ? container->record : NULL;
+	struct cy_record *vacant;
+
+	if (!was || was->parent || was->state != CY_RUNNING ||
+	    !(cy_spec_difference(was->spec, &placing->ask->values) & placing->ask->named &
+	      where_keys))
+		return 0;
+	placing->vacated = was;
+	vacant = cy_record_next(was, NULL);
+	if (vacant) {
+		vacant->state = CY_PENDING;
+		vacant->size[CY_VCORES] = vacant->size[CY_MB] = 0;
+	}
+	return cy_plan_set_record(plan, vacant, NULL, err);
+}
+
+static int hand_over(struct cy_plan *plan, const struct cy_record *record, const char *owner,
+		     struct cy_error *err)
+{
+	const struct cy_ask ask = { CY_KEY_BIT(CY_KEY_OWNER), { .owner = (char *)owner } };
+	CY_AUTO_SPEC struct cy_spec *spec = NULL;
+
+	return cy_spec_merge(record->spec, &ask, &spec, err)
+		       ?: cy_plan_set_record(plan, cy_record_with_spec(plan->model, record, spec),
+					     NULL, err);
+}
+
+/* A parent and its members have one owner, so they change hands together. */
+static int hand_over_family(struct cy_plan *plan, const struct cy_record *was,
+			    const struct cy_spec *spec, struct cy_error *err)
+{
+	const struct cy_container *head = was->parent ?: was->container, *member;
+	int r = 0;
+
+	if (cy_streq(was->spec->owner, spec->owner) || !cy_streq(was->spec->within, spec->within))
+		return 0;
+	if (head != was->container)
+		r = hand_over(plan, head->record, spec->owner, err);
+	for (uint64_t serial = 0; r == 0 && (member = cy_member_after(head, serial));
+	     serial = member->serial)
+		if (member != was->container)
+			r = hand_over(plan, member->record, spec->owner, err);
+	return r;
 }
 
 int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, struct cy_error *err)
 {
 	struct cy_model *model = plan->model;
 	struct cy_container *container = cy_model_container(model, placing->id);
-	const struct cy_record *was = container ? container->record : NULL;
+	const struct cy_record *was = placing->vacated ?: container ? container->record : NULL;
 	CY_AUTO_SPEC struct cy_spec *spec = NULL;
 	const struct cy_record *parent = NULL;
 	struct cy_queue *leaf = NULL;
@@ -272,6 +320,8 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 			       "there are %d placements already, the most that there can be",
 			       CY_MAX_PLACEMENTS);
 	r = cy_spec_merge(was ? was->spec : NULL, placing->ask, &spec, err);
+	if (r == 0 && was)
+		r = hand_over_family(plan, was, spec, err);
 	if (r == 0 && spec->within &&
 	    (r = find_parent(model, placing, was, spec, &parent, err)) < 0)
 		cy_error_prefix(err, "within=%s ", spec->within);

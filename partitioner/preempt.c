@@ -331,16 +331,18 @@ static int promise(struct cy_attempt *attempt)
 }
 
 /* Rounding the share up here would let two queues preempt each other for ever. */
-static bool stays_within_share(const struct cy_attempt *attempt)
+bool cy_may_preempt(const struct cy_attempt *attempt)
 {
 	struct cy_queue *leaf = attempt->wish->queue;
 
+	if (attempt->plan->model->node->settings->observe)
+		return false;
 	cy_for_each_resource(r) {
 		const struct cy_account *account = &leaf->account[r];
 
 		if (r == CY_MB && !cy_attempt_grows(attempt, leaf, r))
 			continue;
-		if (account->allocated + account->promised + cy_record_pending(attempt->wish, r) >
+		if (account->allocated + account->promised + cy_attempt_wants(attempt, r) >
 		    cy_fair_share(attempt->plan->model, leaf, r))
 			return false;
 	}
@@ -373,7 +375,7 @@ int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)
 	size_t mark = attempt->plan->n_changes;
 	int r;
 
-	if (attempt->plan->model->node->settings->observe || !stays_within_share(attempt))
+	if (!cy_may_preempt(attempt))
 		return -ENOSPC;
 	own.future = may_wait;
 	r = preempt(&own, may_wait);

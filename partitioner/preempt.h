@@ -3,6 +3,9 @@
 
 #include "partitioner/room.h"
 
+/* Whether its queue, with it, stays within its fair share, and the node preempts at all. */
+bool cy_may_preempt(const struct cy_attempt *attempt);
+
 /*
  * For an attempt that has just failed. Returns 0 if it now runs, or has a promise of room that
  * victims under notice will leave. -ENOSPC if no victims will do; the plan is then as it was.

@@ -116,19 +116,7 @@ static int parse_state_word(const char *value, bool *stopped, struct cy_error *e
 	return MIN(index, 0);
 }
 
-/* Both expressions see the settings as `s` and the row's resource as `r`. */
-#define SETTING(name, parse, show)                                                            \
-	static int parse_##name(void *settings, enum cy_resource r, const char *value,        \
-				struct cy_error *err)                                         \
-	{                                                                                     \
-		struct cy_queue_settings *s = settings;                                       \
-		return parse;                                                                 \
-	}                                                                                     \
-	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf) \
-	{                                                                                     \
-		const struct cy_queue_settings *s = settings;                                 \
-		show;                                                                         \
-	}
+#define SETTING(name, parse, show) CY_DEFINE_SETTING(cy_queue_settings, name, parse, show)
 
 /* A number, or the word that stands for CY_UNSET. */
 #define OPTIONAL(name, field, word, parse, show)                      \

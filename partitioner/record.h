@@ -63,7 +63,8 @@ struct cy_record {
 	struct cy_holding *holding;
 	struct cy_container *parent;
 	uint64_t moved; /* the last attempt to make way that has counted on moving it */
-	struct cy_link in_queue, in_model;
+	uint64_t shape; /* while it waits: the same for all that need the same room */
+	struct cy_link in_queue, in_model, by_shape;
 };
 
 struct cy_layout {

@@ -38,6 +38,12 @@ struct cy_attempt {
 	struct cy_lack lack; /* set when it does not fit */
 };
 
+/* A demoted container has its memory already. */
+static inline cy_amount cy_attempt_wants(const struct cy_attempt *attempt, enum cy_resource r)
+{
+	return attempt->size[r] - cy_record_allocated(attempt->wish, r);
+}
+
 /* The arrays go by position in the machine's nodes. */
 struct cy_room {
 	const struct cy_machine *machine;

@@ -33,7 +33,7 @@ static int serve(struct cy_plan *plan, const struct cy_record *record, const str
 		return r;
 	attempt = cy_attempt_for(plan, container->record);
 	attempt.claimant = claims;
-	attempt.hold = claims ? NULL : cy_hold_against(hold, record);
+	attempt.hold = claims ? NULL : cy_hold_against(plan->model, hold, record);
 	r = try_at_home(&attempt);
 	if (cy_is_lack_of_room(r))
 		r = cy_try(&attempt, NULL, NULL);
@@ -47,77 +47,72 @@ static int serve(struct cy_plan *plan, const struct cy_record *record, const str
 	return cy_is_lack_of_room(r) ? 0 : cy_fail_oom(err);
 }
 
-/* Whether so much could be had, out of free room or by preempting. */
-static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf,
-			const cy_amount wanted[CY_RESOURCES], const struct cy_hold *hold)
+static bool is_free(struct cy_queue *leaf, const cy_amount wanted[CY_RESOURCES])
 {
-	bool free = true;
-
-	cy_for_each_resource(r)
-		free = free && (!wanted[r] || model->root->account[r].allocated + wanted[r] +
-							      (hold ? hold->amount[r] : 0) <=
-						      model->node->capacity[r]);
-	if (free || model->node->settings->observe)
-		return free;
-	cy_for_each_resource(r)
-		if (wanted[r] &&
-		    leaf->account[r].allocated + leaf->account[r].promised + wanted[r] >
-			    cy_fair_share(model, leaf, r))
-			return false;
+	cy_for_each_upward(queue, leaf)
+		cy_for_each_resource(r)
+			if (wanted[r] &&
+			    queue->account[r].allocated + wanted[r] > queue->account[r].ceiling)
+				return false;
 	return true;
 }
 
-/* A thousand jobs of one shape need one try between them. */
-static bool same_shape(const struct cy_record *a, const struct cy_record *b)
+/* Whether so much could be had, out of free room or by preempting. */
+static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf,
+			const cy_amount wanted[CY_RESOURCES])
 {
-	const uint32_t personal = CY_KEY_BIT(CY_KEY_CGROUP) | CY_KEY_BIT(CY_KEY_PRIORITY) |
-				  CY_KEY_BIT(CY_KEY_OWNER) | CY_KEY_BIT(CY_KEY_LIMIT);
+	if (is_free(leaf, wanted))
+		return true;
+	cy_for_each_resource(r) {
+		cy_amount total =
+			leaf->account[r].allocated + leaf->account[r].promised + wanted[r];
 
-	return a->state == b->state && !a->grant.mems && !b->grant.mems &&
-	       !memcmp(a->size, b->size, sizeof(a->size)) &&
-	       !(cy_spec_difference(a->spec, b->spec) & ~personal);
-}
-
-static bool leaf_is_in_reach(struct cy_model *model, struct cy_queue *leaf,
-			     const struct cy_hold *hold)
-{
-	const cy_amount least[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
-						leaf->account[CY_MB].least_wanted };
-
-	return is_in_reach(model, leaf, least, hold);
-}
-
-static int serve_leaf(struct cy_plan *plan, struct cy_queue *leaf, const struct cy_hold *hold,
-		      struct cy_error *err)
-{
-	cy_amount least[CY_RESOURCES] = { INT64_MAX, INT64_MAX };
-	const struct cy_record *failed = NULL;
-
-	cy_tree_for_each(link, &leaf->waiting) {
-		const struct cy_record *record = CY_RECORD(link, in_queue);
-		const cy_amount wanted[CY_RESOURCES] = { cy_record_pending(record, CY_VCORES),
-							 cy_record_pending(record, CY_MB) };
-		const struct cy_hold *against = cy_hold_against(hold, record);
-		int r;
-
-		if (against && !leaf_is_in_reach(plan->model, leaf, against))
-			return 0;
-		cy_for_each_resource(resource)
-			least[resource] = MIN(least[resource], wanted[resource]);
-		if (record->promise || !is_in_reach(plan->model, leaf, wanted, against) ||
-		    (failed && same_shape(failed, record)) || !cy_is_in_line(record, plan->now))
-			continue;
-		r = serve(plan, record, hold, err);
-		if (r)
-			return r;
-		failed = record;
+		if (model->node->settings->observe ||
+		    (wanted[r] && total > cy_fair_share(model, leaf, r)))
+			return false;
 	}
-	cy_for_each_resource(r)
-		leaf->account[r].least_wanted = least[r];
-	return 0;
+	return true;
 }
 
-static int compare_heads(const void *a, const void *b)
+/* The first of this shape that nothing but room holds back; or NULL. */
+static const struct cy_record *first_in_line(const struct cy_record *record, cy_usec now)
+{
+	const uint64_t shape = record->shape;
+
+	while (record->container->retry_at > now) {
+		const struct cy_link *next = cy_tree_next(&record->by_shape);
+
+		if (!next || CY_RECORD(next, by_shape)->shape != shape)
+			return NULL;
+		record = CY_RECORD(next, by_shape);
+	}
+	return !record->promise && cy_is_in_line(record, now) ? record : NULL;
+}
+
+/* A thousand jobs of one shape need one try between them, so only the first of each joins. */
+static size_t join_line(const struct cy_plan *plan, struct cy_queue *leaf,
+			const struct cy_record **line)
+{
+	cy_amount least[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
+					  leaf->account[CY_MB].least_wanted };
+	size_t n = 0;
+
+	if (!is_in_reach(plan->model, leaf, least))
+		return 0;
+	least[CY_VCORES] = least[CY_MB] = INT64_MAX;
+	for (const struct cy_record *record = NULL; (record = cy_next_shape(leaf, record));) {
+		const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
+
+		cy_for_each_resource(r)
+			leaf->account[r].least_wanted = least[r] = MIN(least[r], wanted[r]);
+		if (is_in_reach(plan->model, leaf, wanted) &&
+		    (line[n] = first_in_line(record, plan->now)))
+			n++;
+	}
+	return n;
+}
+
+static int compare_places(const void *a, const void *b)
 {
 	return cy_compare_in_line(*(const struct cy_record *const *)a,
 				  *(const struct cy_record *const *)b);
@@ -125,24 +120,19 @@ static int compare_heads(const void *a, const void *b)
 
 static int serve_line(struct cy_plan *plan, struct cy_error *err)
 {
-	struct cy_model *model = plan->model;
-	const struct cy_record **line = model->workspace->line;
+	const struct cy_record **line = plan->model->workspace->line;
 	const struct cy_hold *hold;
 	size_t n = 0;
 	int r = 0;
 
-	cy_tree_for_each(link, &model->waiting_leaves) {
-		struct cy_queue *leaf = CY_QUEUE(link, in_waiting);
-
-		if (leaf_is_in_reach(model, leaf, NULL))
-			line[n++] = CY_RECORD(cy_tree_first(&leaf->waiting), in_queue);
-	}
+	cy_tree_for_each(link, &plan->model->waiting_leaves)
+		n += join_line(plan, CY_QUEUE(link, in_waiting), line + n);
 	if (!n)
 		return 0;
 	hold = cy_line_hold(plan);
-	qsort(line, n, sizeof(const struct cy_record *), compare_heads);
+	qsort(line, n, sizeof(const struct cy_record *), compare_places);
 	for (size_t i = 0; r == 0 && i < n; i++)
-		r = serve_leaf(plan, line[i]->queue, hold, err);
+		r = serve(plan, line[i], hold, err);
 	return r;
 }
 
@@ -153,17 +143,11 @@ static int serve_claims(struct cy_plan *plan, struct cy_error *err)
 
 	cy_tree_for_each(link, &model->claims) {
 		const struct cy_record *record = CY_RECORD(link, in_model);
-		bool hopeless = !cy_is_in_line(record, plan->now);
-		int r;
+		const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
+		int r = is_free(record->queue, wanted) && cy_is_in_line(record, plan->now)
+				? serve(plan, record, NULL, err)
+				: 0;
 
-		cy_for_each_resource(resource) {
-			cy_amount wanted = cy_record_pending(record, resource);
-
-			hopeless = hopeless ||
-				   (wanted && model->root->account[resource].allocated + wanted >
-						      model->node->capacity[resource]);
-		}
-		r = hopeless ? 0 : serve(plan, record, NULL, err);
 		if (r)
 			return r;
 	}
@@ -174,7 +158,8 @@ int cy_decide_next(struct cy_plan *plan, struct cy_error *err)
 {
 	/* A claimant that can run already does so before its victims' time is up. */
 	static int (*const duties[])(struct cy_plan *, struct cy_error *) = {
-		serve_claims, cy_lift_notices, cy_expire_notices, serve_line, cy_review_claims,
+		serve_claims, cy_lift_notices,	cy_expire_notices,
+		serve_line,   cy_review_claims, cy_review_victims,
 	};
 	struct cy_model *model = plan->model;
 	int r = 0;

@@ -39,6 +39,21 @@ struct cy_setting {
 	void (*show)(const void *settings, enum cy_resource resource, struct cy_buf *buf);
 };
 
+/* Defines parse_NAME and show_NAME. Both expressions see the settings as `s`, and the resource as
+ * `r`. */
+#define CY_DEFINE_SETTING(type, name, parse, show)                                            \
+	static int parse_##name(void *settings, enum cy_resource r, const char *value,        \
+				struct cy_error *err)                                         \
+	{                                                                                     \
+		struct type *s = settings;                                                    \
+		return parse;                                                                 \
+	}                                                                                     \
+	static void show_##name(const void *settings, enum cy_resource r, struct cy_buf *buf) \
+	{                                                                                     \
+		const struct type *s = settings;                                              \
+		show;                                                                         \
+	}
+
 /* Each ends with a row that has no name. */
 extern const struct cy_setting cy_queue_setting_table[], cy_node_setting_table[];
 

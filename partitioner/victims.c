@@ -70,7 +70,7 @@ static bool respects_guarantees(const struct cy_attempt *attempt, const struct c
 	cy_amount yield = cy_victim_yield(victim, r);
 
 	if (!attempt->lack.under[r] || !yield ||
-	    account->allocated + account->promised + cy_record_pending(attempt->wish, r) <=
+	    account->allocated + account->promised + cy_attempt_wants(attempt, r) <=
 		    account->guaranteed)
 		return true;
 	for (const struct cy_queue *top = victim->queue; !cy_queue_is_within(asking, top);

@@ -21,7 +21,7 @@ struct cy_workspace {
 	unsigned int loose[CY_NODE_SLOTS], strict[CY_NODE_SLOTS];
 	struct cy_claimant claimants[CY_MAX_QUEUES + 1];
 	struct cy_source sources[CY_MAX_QUEUES + 1];
-	const struct cy_record *line[CY_MAX_QUEUES + 1];
+	const struct cy_record *line[CY_MAX_PLACEMENTS];
 };
 
 struct cy_workspace *cy_workspace_new(void);

@@ -210,6 +210,60 @@ static void a_killed_standing_placement_waits_for_its_room_again(void **state)
 	state_is("batch", "running");
 }
 
+static void a_victim_is_spared_when_room_comes_from_elsewhere(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(FLAT, KILL "grace=1s\n" HALVES);
+
+	place_many("b", 4, "queue=b vcores=4");
+	place("a", "queue=a vcores=8 wait=yes");
+	release("b1");
+	yard_pass(&yard, CY_SECOND);
+	state_is("a", "running");
+	vcores_are("b", CY_ALLOCATED, "8");
+}
+
+static void a_victim_is_spared_when_the_request_shrinks(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(FLAT, KILL "grace=1s\n" HALVES);
+
+	place_many("b", 4, "queue=b vcores=4");
+	place("a", "queue=a vcores=8 wait=yes");
+	place("a", "vcores=1");
+	yard_pass(&yard, CY_SECOND);
+	vcores_are("b", CY_ALLOCATED, "12");
+}
+
+static void a_victim_is_spared_when_the_shares_change(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(FLAT, KILL "grace=1s\n" HALVES);
+
+	place_many("b", 2, "queue=b vcores=8");
+	place("a", "queue=a vcores=8 wait=yes");
+	set("a", "capacity", "0%");
+	state_is("b2", "running");
+}
+
+static void held_room_does_not_go_to_an_emptier_queue_that_is_not_owed_it(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		FLAT,
+		"[queue a]\ncapacity=50%\n[queue b]\ncapacity=10%\n[queue c]\npreemption=off\n");
+
+	place("a1", "queue=a");
+	place("c1", "queue=c vcores=10");
+	place("big", "queue=a vcores=7 wait=yes");
+	refused(ENOSPC, PLACE("b1", "queue=b vcores=5"), "held for big");
+}
+
+static void advice_counts_on_preemption(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(FLAT, HALVES);
+
+	place_many("b", 2, "queue=b vcores=8");
+	refused(ENOSPC, PLACE("a", "queue=a vcores=9"), "vcores=8 would fit");
+	state_is("b2", "running");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -229,6 +283,11 @@ int main(void)
 		cmocka_unit_test(room_goes_to_the_emptiest_queue_then_by_priority_and_age),
 		cmocka_unit_test(the_first_in_line_holds_room_up_to_its_size),
 		cmocka_unit_test(a_killed_standing_placement_waits_for_its_room_again),
+		cmocka_unit_test(a_victim_is_spared_when_room_comes_from_elsewhere),
+		cmocka_unit_test(a_victim_is_spared_when_the_request_shrinks),
+		cmocka_unit_test(a_victim_is_spared_when_the_shares_change),
+		cmocka_unit_test(held_room_does_not_go_to_an_emptier_queue_that_is_not_owed_it),
+		cmocka_unit_test(advice_counts_on_preemption),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

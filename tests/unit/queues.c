@@ -148,6 +148,51 @@ static void config_replaces_standing_placements_and_leaves_the_others(void **sta
 	assert_null(cy_model_container(yard.model, "web")->record->spec->nodes);
 }
 
+static void advice_names_both_amounts_if_both_are_too_large(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		TWO_SOCKETS, "[queue a]\nmax_allocation.vcores=2\nmax_allocation.mb=1024\n");
+
+	refused(ERANGE, PLACE("x", "queue=a vcores=4 memory=4G"), "vcores=2 memory=1G would fit");
+}
+
+#define STANDING(id, pair) \
+	"[placement " id "]\nmode=exclusive\nnuma=any\ncgroup=/" id "\n" pair "\n"
+
+static void standing_placements_can_swap_their_room_in_one_config(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, STANDING("x", "vcores=2") STANDING("y", "vcores=12"));
+
+	accepted(yard_configure(&yard, STANDING("x", "vcores=12") STANDING("y", "vcores=2")));
+	accepted(yard_configure(&yard, STANDING("x", "cpus=2-3") STANDING("y", "cpus=4-5")));
+	accepted(yard_configure(&yard, STANDING("x", "cpus=4-5") STANDING("y", "cpus=2-3")));
+	cpus_are("x", "4-5");
+	cpus_are("y", "2-3");
+}
+
+static void a_standing_placement_in_a_stopped_queue_waits(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, "[queue default]\nstate=stopped\n" STANDING("x", "vcores=2"));
+
+	state_is("x", "pending");
+	set("default", "state", "running");
+	state_is("x", "running");
+}
+
+static void a_named_pool_changes_hands_as_a_whole(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "[queue default]\nsubmitters=*\n");
+
+	place("pod", "mode=exclusive vcores=2 owner=alice");
+	place_many("member", 2, "within=pod owner=alice");
+	refused(EACCES, PLACE("guest", "within=pod owner=bob"), "belongs to alice");
+	place("member1", "owner=root");
+	assert_null(cy_model_container(yard.model, "pod")->record->spec->owner);
+	assert_null(cy_model_container(yard.model, "member2")->record->spec->owner);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -162,6 +207,10 @@ int main(void)
 		cmocka_unit_test(submitters_are_held_to_the_queues_rules),
 		cmocka_unit_test(a_bad_config_names_its_line_and_changes_nothing),
 		cmocka_unit_test(config_replaces_standing_placements_and_leaves_the_others),
+		cmocka_unit_test(advice_names_both_amounts_if_both_are_too_large),
+		cmocka_unit_test(standing_placements_can_swap_their_room_in_one_config),
+		cmocka_unit_test(a_standing_placement_in_a_stopped_queue_waits),
+		cmocka_unit_test(a_named_pool_changes_hands_as_a_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
