@@ -350,6 +350,11 @@ void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_contai
 	}
 }
 
+pid_t cy_enforcer_fork(struct cy_enforcer *enforcer)
+{
+	return enforcer->backend ? cy_sampler_fork(enforcer->sampler) : fork();
+}
+
 int64_t cy_enforcer_cpu_load(struct cy_enforcer *enforcer, int cpu)
 {
 	return enforcer->backend ? cy_sampler_cpu_load(enforcer->sampler, cpu) : 0;
@@ -357,5 +362,5 @@ int64_t cy_enforcer_cpu_load(struct cy_enforcer *enforcer, int cpu)
 
 int64_t cy_enforcer_local_memory(struct cy_enforcer *enforcer, const struct cy_container *container)
 {
-	return container->cell ? cy_sampler_local_memory(enforcer->sampler, container->cell) : 0;
+	return container->cell ? cy_sampler_local_memory(enforcer->sampler, container->cell) : -1;
 }

@@ -114,6 +114,8 @@ void cy_enforcer_show_isolation(struct cy_enforcer *enforcer, const struct cy_co
 				struct cy_buf *buf);
 void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_container *container,
 			    const struct cy_caller *reader, struct cy_buf *buf);
+/* Main, at any time. A fork(2) whose child, which has no other thread, may still read figures. */
+pid_t cy_enforcer_fork(struct cy_enforcer *enforcer);
 /* Main, at any time. From the last sample, in thousandths. */
 int64_t cy_enforcer_cpu_load(struct cy_enforcer *enforcer, int cpu);
 int64_t cy_enforcer_local_memory(struct cy_enforcer *enforcer,

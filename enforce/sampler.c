@@ -345,6 +345,15 @@ void cy_sampler_publish(struct cy_sampler *sampler, const struct cy_cell *cell)
 	}
 }
 
+pid_t cy_sampler_fork(struct cy_sampler *sampler)
+{
+	/* What the child reads afresh is lost with it. */
+	cy_sampler_cpu_load(sampler, 0);
+	LOCKED(sampler);
+
+	return fork();
+}
+
 int64_t cy_sampler_cpu_load(struct cy_sampler *sampler, int cpu)
 {
 	LOCKED(sampler);
@@ -359,5 +368,5 @@ int64_t cy_sampler_local_memory(struct cy_sampler *sampler, const struct cy_cell
 {
 	LOCKED(sampler);
 
-	return cell->probe ? cell->probe->reading.local : 0;
+	return cell->probe ? cell->probe->reading.local : -1;
 }

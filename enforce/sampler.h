@@ -14,6 +14,8 @@ void cy_sampler_read_last(struct cy_sampler *sampler, const struct cy_cell *cell
 /* Main. Passes on to the model what is new of one cell, or with NULL of all. */
 void cy_sampler_publish(struct cy_sampler *sampler, const struct cy_cell *cell);
 
+/* Main. A fork(2) that leaves the child the lock free, and the figures whole. */
+pid_t cy_sampler_fork(struct cy_sampler *sampler);
 /* Main. In thousandths. */
 int64_t cy_sampler_cpu_load(struct cy_sampler *sampler, int cpu);
 int64_t cy_sampler_local_memory(struct cy_sampler *sampler, const struct cy_cell *cell);

@@ -81,7 +81,7 @@ static bool start_child(struct cy_forked *forked, const struct cy_view *view)
 
 	if (file < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return false;
-	child = fork();
+	child = cy_enforcer_fork(cy_engine_enforcer(forked->fs->engine));
 	if (child == 0)
 		be_child(view, file);
 	close(ends[1]);

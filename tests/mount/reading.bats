@@ -199,8 +199,13 @@ setup() { in_the_mount; }
 	stop_daemon
 	start_real
 	local path=$SUBTREE/$'a"b\\c\xc3\xa9'
+	cgroup_make "$path"$'\xff'
 	sleeper --in "$path"$'\xff'
 	place web mode=share vcores=0.5 "cgroup=$path"$'\xff'
+	equal "$(jq -r .containers.web.cgroup "$Y/snapshot.json")" "$path?"
+	# So many queues that a child process renders it, while the sampler runs.
+	printf '[queue %s]\n' default q{1..800} >"$Y/.new"
+	mv "$Y/.new" "$Y/config"
 	equal "$(jq -r .containers.web.cgroup "$Y/snapshot.json")" "$path?"
 }
 
