@@ -165,10 +165,9 @@ static int tile_width(const struct layout *layout, struct span tile)
 	return MAX(span_width(layout, tile), 8);
 }
 
-static void draw_tile(const struct layout *layout, struct span tile, struct cy_buf rows[ROWS])
+static void draw_tile(const struct layout *layout, struct span tile, int width,
+		      struct cy_buf rows[ROWS])
 {
-	int width = tile_width(layout, tile);
-
 	draw_title(layout, tile, width, &rows[TITLES]);
 	for (const struct cpu *cpu = tile.first; cpu < tile.end; cpu++) {
 		int gap = cpu == tile.first ? 0 : gap_before(layout, cpu);
@@ -239,10 +238,11 @@ static const struct cpu *draw_shelf(const struct layout *layout, struct span res
 
 	while (rest.first < shelf.end) {
 		struct span tile = take_tile(layout, rest.first, rest.end);
+		bool alone = tile.first == shelf.first && tile.end == shelf.end;
 
 		for (enum row row = 0; tile.first > shelf.first && row < ROWS; row++)
 			cy_buf_puts(&rows[row], CY_FAINT " ┊ " CY_PLAIN);
-		draw_tile(layout, tile, rows);
+		draw_tile(layout, tile, alone ? layout->width : tile_width(layout, tile), rows);
 		rest.first = tile.end;
 	}
 	for (enum row row = 0; row < ROWS; row++) {
