@@ -66,21 +66,28 @@ row_read() {
 
 ## A grant, against a replay of the very cgroup writes that the daemon made for it
 
+# Requests are served in order, so when this one returns the last is wholly done.
+settle() { echo mode=any >"$Y/explain"; }
+
+is_traced() { ! grep -q '^TracerPid:.0' "/proc/$DAEMON"/task/*/status; }
+
 # Adds to the caller's `steps` what the daemon changes in cgroups while a command runs.
 trace_steps() {
 	local PID
+	settle
 	spawn strace -f -qq -y -s 4096 -o "$T/trace" -p "$DAEMON" -e status=successful \
 		-e trace='/^(mkdir|mkdirat|rmdir|unlinkat|write|pwrite64)$'
-	within 10 grep -q '^TracerPid:.[1-9]' "/proc/$DAEMON/status"
+	within 10 is_traced
 	nap 0.1
 	"$@"
-	nap 0.1
+	settle
 	kill -INT "$PID"
 	wait "$PID" || :
 	mapfile -t -O "${#steps[@]}" steps < <(sed -E -e 's/^[0-9]+ +//' -e 's/\\n"/"/' \
 		-e 's/^(mkdir|unlink)at\([^<]*<[^>]*>, "\//\1("\//' \
 		-e 's/^(mkdir|unlink)at\([^<]*<([^>]*)>, "/\1("\2\//' \
-		-e 's/^unlink(.*AT_REMOVEDIR)/rmdir\1/' "$T/trace" | grep -F "$YARD" | sed -nE \
+		-e 's/^unlink(.*AT_REMOVEDIR)/rmdir\1/' "$T/trace" |
+		grep -Ff <(printf "%s$SUBTREE/\n" "${CGROUP_FS[@]}") | sed -nE \
 		-e 's/^(mkdir|rmdir)\("([^"]*)".*/\1\n\2/p' \
 		-e 's/^p?write(64)?\([0-9]+<([^>]*)>, "([^"]*)".*/\2\n\3/p')
 }
@@ -89,10 +96,11 @@ our_grants() { probe "$key" "$HOME_CPU" grant "$count" 0 "$Y/placements/web" '' 
 
 # The daemon is held, or it would put right what it did not do itself.
 minimal_grants() {
+	settle
 	kill -STOP "$DAEMON"
 	probe "$key.minimal" "$HOME_CPU" replay "$count" "${steps[@]}"
 	kill -CONT "$DAEMON"
-	nap 0.1
+	settle
 }
 
 # compare_grants KEY LABEL PAIR
@@ -115,10 +123,12 @@ compare_grants() {
 row_grant() {
 	start_real
 	start_batch
-	start_sleeper
+	cgroup_make "$SUBTREE/home"
+	start_sleeper --in "$SUBTREE/home"
 	compare_grants moved 'A grant of a core to a process, until in force' "pid=$PID"
 	start_app
 	compare_grants adopted 'A grant of a core to a cgroup, until in force' "cgroup=$YARD/app"
+	cgroup_remove "$SUBTREE/home"
 }
 
 ## cpuyard run, against cgroup-tools and cset
