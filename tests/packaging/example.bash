@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # The README's first example, with the programs on PATH and a daemon that serves $Y. The service is
-# the cgroup $1, and $2 is a process in it.
+# the cgroup $1, and $2 is a process in it. The amounts are cut to fit two CPUs.
 
 first_example() {
 	mkdir "$Y/queues/web" "$Y/queues/etl"
 	echo 60% >"$Y/queues/web/capacity"
-	echo 4 >"$Y/queues/etl/max_allocation.vcores"
+	echo 2 >"$Y/queues/etl/max_allocation.vcores"
 
 	place cache queue=web mode=exclusive vcores=1 smt=split "cgroup=$1"
 	count "$Y/containers/cache/cpus" 1

@@ -11,7 +11,7 @@ setup() {
 
 # Installs from the source folder $1, removes that, and runs the example with what is left.
 install_and_try() {
-	(cd "$1" && ./configure -q --prefix="$T/prefix" && make -s install)
+	(cd "$1" && ./configure -q --prefix="$T/prefix" CFLAGS=-O0 && make -s install)
 	rm -rf "$1"
 	PATH=$T/prefix/sbin:$T/prefix/bin:/usr/sbin:/usr/bin
 	has "$T/prefix/lib/systemd/system/cpuyard.service" "ExecStart=$T/prefix/sbin/cpuyardd"
