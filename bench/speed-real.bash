@@ -174,21 +174,21 @@ row_run() {
 
 ## The OCI hook
 
-# time_hook KEY STATUS ANNOTATIONS
+# time_hook KEY ANNOTATIONS
 time_hook() {
-	printf '{"ociVersion":"1.0.2","id":"app","status":"%s","pid":%d,"bundle":"%s","annotations":{%s}}' \
-		"$2" "$app" "$T" "$3" >"$T/state.json"
+	printf '{"ociVersion":"1.0.2","id":"app","status":"creating","pid":%d,"bundle":"%s","annotations":{%s}}' \
+		"$app" "$T" "$2" >"$T/state.json"
 	time_command "$1" cpuyard hook <"$T/state.json"
 }
 
 annotated_container() {
 	local annotations='"cpuyard.mode":"exclusive","cpuyard.vcores":"1","cpuyard.smt":"split"'
-	time_hook hook creating "$annotations"
+	time_hook hook "$annotations"
 	[[ $(<"$Y/containers/app/cpus") == "$OTHER_CPU" ]] || die "the hook granted nothing"
-	time_hook unhook stopped "$annotations"
+	rm "$Y/placements/app"
 }
 
-plain_container() { time_hook plain creating ''; }
+plain_container() { time_hook plain ''; }
 
 row_hook() {
 	local app rounds=$((rounds * 3))
