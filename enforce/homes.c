@@ -104,6 +104,9 @@ static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *ho
 
 		if (r < 0)
 			r = cy_cg_move(dir.text, "cgroup.procs", pid);
+		/* A passing failure, such as a lack of memory, is no refusal. */
+		if (r < 0 && !cy_is_gone(r))
+			r = cy_cg_move(dir.text, "cgroup.procs", pid);
 		/* Going further up would take it out from under this cgroup's limits. */
 		if (r < 0 && cy_cg_exists(dir.text) &&
 		    !enforcer->backend->takes_processes(dir.text) &&
