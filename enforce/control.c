@@ -97,8 +97,8 @@ int cy_control_return(struct cy_control *control, struct cy_error *err)
 {
 	control->on_loan = control->overwritten = false;
 	return write_value(control, cy_buf_text(&control->original), err)
-		       ?: cy_step_note(control->enforcer, LOAN(control->dir, control->file), NULL,
-				       err);
+		       ?: cy_step_drop_note(control->enforcer, LOAN(control->dir, control->file),
+					    err);
 }
 
 int cy_set_control(struct cy_enforcer *enforcer, const char *dir, const char *file,

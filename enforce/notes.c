@@ -109,6 +109,20 @@ int cy_note_put(struct cy_notes *notes, const char *key, const char *value)
 	return 0;
 }
 
+void cy_note_hide(struct cy_notes *notes, const char *key)
+{
+	struct cy_note *note = find(notes, key);
+
+	if (note)
+		forget(notes, note);
+}
+
+void cy_note_drop_hidden(struct cy_notes *notes, const char *key)
+{
+	if (!find(notes, key))
+		cy_batch_delete(&notes->unwritten, CY_THIS_BOOT, CY_PATH(JOURNAL_PREFIX "%s", key));
+}
+
 void cy_notes_drop(struct cy_notes *notes, const char *prefix)
 {
 	cy_for_each_note(note, notes, prefix)

@@ -56,6 +56,11 @@ void cy_steps_roll_back(struct cy_enforcer *enforcer)
 	cy_notes_flush_eventually(&enforcer->notes);
 }
 
+static void undo_hiding(struct cy_enforcer *enforcer, const struct cy_step *step)
+{
+	cy_note_put(&enforcer->notes, step->subject, step->value);
+}
+
 void cy_steps_forget(struct cy_enforcer *enforcer)
 {
 	enforcer->pass.undoable = false;
@@ -63,6 +68,8 @@ void cy_steps_forget(struct cy_enforcer *enforcer)
 		CY_AUTO_FREE struct cy_step *step = enforcer->pass.steps;
 
 		enforcer->pass.steps = step->earlier;
+		if (step->undo == undo_hiding)
+			cy_note_drop_hidden(&enforcer->notes, step->subject);
 	}
 }
 
@@ -81,6 +88,19 @@ int cy_step_note(struct cy_enforcer *enforcer, const char *key, const char *valu
 		return 0;
 	r = list(&enforcer->pass, &(struct cy_step){ undo_note, key, .value = was }, err);
 	return r < 0 || cy_note_put(&enforcer->notes, key, value) == 0 ? r : cy_fail_oom(err);
+}
+
+int cy_step_drop_note(struct cy_enforcer *enforcer, const char *key, struct cy_error *err)
+{
+	const char *was = cy_note_get(&enforcer->notes, key);
+	int r;
+
+	if (!was || !enforcer->pass.undoable)
+		return cy_step_note(enforcer, key, NULL, err);
+	r = list(&enforcer->pass, &(struct cy_step){ undo_hiding, key, .value = was }, err);
+	if (r == 0)
+		cy_note_hide(&enforcer->notes, key);
+	return r;
 }
 
 static int write_file(struct cy_enforcer *enforcer, const char *dir, const char *file,

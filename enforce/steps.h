@@ -23,6 +23,8 @@ void cy_steps_forget(struct cy_enforcer *enforcer);
 /* A NULL value drops the note. */
 int cy_step_note(struct cy_enforcer *enforcer, const char *key, const char *value,
 		 struct cy_error *err);
+/* The journal keeps it until the pass is over, since an undo may find no room to write it again. */
+int cy_step_drop_note(struct cy_enforcer *enforcer, const char *key, struct cy_error *err);
 /* With no `was`, there is nothing to undo. */
 int cy_step_write(struct cy_enforcer *enforcer, const char *dir, const char *file, const char *was,
 		  const char *value, struct cy_error *err);
