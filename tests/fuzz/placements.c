@@ -50,6 +50,8 @@ static void apply_write(struct cy_spec **spec, const char *text, size_t length)
 		require(ask.pids[i] > 0);
 	require(cy_ask_names(&ask, CY_KEY_PID) == (ask.n_pids > 0));
 	may_change = ask.named | (cy_ask_names(&ask, CY_KEY_CPUS) ? CY_KEY_BIT(CY_KEY_VCORES) : 0);
+	if (cy_ask_names(&ask, CY_KEY_MODE) && !cy_spec_owns_cores(merged))
+		may_change |= CY_KEY_BIT(CY_KEY_SMT) | CY_KEY_BIT(CY_KEY_KIND);
 	require(!(cy_spec_difference(merged, *spec) & ~may_change));
 	require_sound(merged);
 	require_reads_back(merged, merged, '\n');
