@@ -66,6 +66,9 @@ int cy_enforcer_resolve_cgroup(struct cy_enforcer *enforcer, const char *value,
 
 bool cy_adopted_exists(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
+	/* A standing placement may be left over from a start on another subtree. */
+	if (check_path(enforcer, site->key, NULL) < 0)
+		return false;
 	for (unsigned int h = 0; h < enforcer->mounts.n; h++)
 		if (!cy_is_made(enforcer, site->dir[h]) && cy_cg_exists(site->dir[h]))
 			return true;

@@ -256,6 +256,11 @@ static int move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pid
 				? cy_cg_move(site->dir[h], "cgroup.procs", pid)
 				: 0;
 
+		if (r == -EINVAL && enforcer->realtime_groups && h == enforcer->mounts.of[CY_CPU])
+			return cy_fail(
+				err, EOPNOTSUPP,
+				"process %d has real-time threads, which this kernel admits only with rt_priority",
+				pid);
 		if (r < 0 && r != -ESRCH)
 			return cy_refused(err, r, "move process %d to %s", pid, site->dir[h]);
 	}

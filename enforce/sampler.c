@@ -8,12 +8,14 @@
 #include "enforce/meter.h"
 #include "enforce/watcher.h"
 
-#define PERIOD CY_SECOND
+#define PERIOD (CY_SECOND * 19 / 20)
 /* A mean over less time than this says little. */
 #define SHORTEST (CY_SECOND / 10)
 
 /* An idle container's memory changes only as the kernel reclaims it. */
-enum { IDLE_ROUNDS_PER_FULL_READ = 64 };
+enum { IDLE_ROUNDS_PER_FULL_READ = 256 };
+/* With more containers, the idle ones are read every other round, which is within two seconds. */
+enum { MANY = 256 };
 
 struct cy_probe {
 	struct cy_container *container;
@@ -40,6 +42,7 @@ struct cy_sampler {
 	pthread_cond_t wake;
 	const struct cy_watcher *watcher;
 	struct cy_probe *probes, *news;
+	unsigned int n_probes;
 	struct cy_probe *in_hand;
 	bool in_hand_dropped;
 	cy_set *nodes; /* the thread's copy of the local nodes of that one */
@@ -128,6 +131,7 @@ static void take(struct cy_sampler *sampler, struct cy_probe *probe,
 static void free_probe(struct cy_sampler *sampler, struct cy_probe *probe)
 {
 	DL_DELETE(sampler->probes, probe);
+	sampler->n_probes--;
 	cy_meter_free(probe->meter);
 	hwloc_bitmap_free(probe->local_nodes);
 	free(probe);
@@ -141,6 +145,8 @@ static struct cy_probe *sample(struct cy_sampler *sampler, struct cy_probe *prob
 	cy_set *nodes = probe->local_nodes ? sampler->nodes : NULL;
 	struct cy_probe *next;
 
+	if (!full && sampler->n_probes > MANY && !probe->usage.now[CY_VCORES] && probe->rounds % 2)
+		return probe->next;
 	if (nodes)
 		hwloc_bitmap_copy(nodes, probe->local_nodes);
 	probe->complete = true;
@@ -282,6 +288,7 @@ static struct cy_probe *add(struct cy_enforcer *enforcer, const struct cy_cell *
 		cy_meter_zero(probe->meter, &probe->reading);
 	LOCKED(sampler);
 	DL_APPEND(sampler->probes, probe);
+	sampler->n_probes++;
 	if (sampler->parked)
 		pthread_cond_signal(&sampler->wake);
 	return probe;

@@ -13,7 +13,7 @@ enum { EVENTS_AT_ONCE = 64, SOON_NSEC = 20000000 };
 struct cy_watcher {
 	int epoll;
 	int fd[SOURCES];
-	bool ticking;
+	bool ticking, hurried;
 	struct cy_tree watches;
 };
 
@@ -89,18 +89,23 @@ void cy_watcher_tick(struct cy_watcher *watcher, bool wanted, bool soon)
 {
 	struct itimerspec times = { { wanted }, { wanted } };
 
-	if (wanted == watcher->ticking && !soon)
+	/* Setting the timer again and again would keep it from ever firing. */
+	if (wanted == watcher->ticking && (!soon || watcher->hurried))
 		return;
 	if (soon)
 		times.it_value = (struct timespec){ .tv_nsec = SOON_NSEC };
 	timerfd_settime(watcher->fd[TICK], 0, &times, NULL);
 	watcher->ticking = wanted;
+	watcher->hurried = soon;
 }
 
 int cy_watch_exit(struct cy_enforcer *enforcer, struct cy_cell *cell, int pidfd)
 {
 	int r = pidfd < 0 ? 0 : listen_to(enforcer->watcher, pidfd, cell);
 
+	/* Closing would not do while a forked child has a copy. */
+	if (cell->pidfd >= 0)
+		epoll_ctl(enforcer->watcher->epoll, EPOLL_CTL_DEL, cell->pidfd, NULL);
 	cy_closep(&cell->pidfd);
 	cell->pidfd = r < 0 ? -1 : pidfd;
 	if (r < 0)
@@ -237,6 +242,16 @@ void cy_watcher_skip_own(struct cy_enforcer *enforcer)
 		read_changes(enforcer, true);
 }
 
+static void take_tick(struct cy_enforcer *enforcer)
+{
+	uint64_t count;
+
+	if (read(enforcer->watcher->fd[TICK], &count, sizeof(count)) > 0) {
+		enforcer->tick_due = true;
+		enforcer->watcher->hurried = false;
+	}
+}
+
 bool cy_watcher_poll(struct cy_enforcer *enforcer,
 		     void (*exited)(struct cy_enforcer *enforcer, struct cy_cell *cell))
 {
@@ -254,8 +269,7 @@ bool cy_watcher_poll(struct cy_enforcer *enforcer,
 			if (source == &watcher->fd[WAKE])
 				woken = eventfd_read(watcher->fd[WAKE], &count) == 0;
 			else if (source == &watcher->fd[TICK])
-				enforcer->tick_due |=
-					read(watcher->fd[TICK], &count, sizeof(count)) > 0;
+				take_tick(enforcer);
 			else if (source == &watcher->fd[CHANGES])
 				read_changes(enforcer, false);
 			else
