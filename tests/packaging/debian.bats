@@ -61,7 +61,7 @@ whereabouts() { grep -h -e : /proc/{1,$$}/cgroup && grep -h Cpus_allowed_list /p
 	spawn setpriv --reuid=65534 sleep 3600
 	eventually has "/proc/$PID/comm" sleep
 	place victim mode=exclusive vcores=14 numa=any "pid=$PID"
-	place claimant queue=web mode=exclusive vcores=2 wait=yes
+	place claimant queue=web mode=exclusive vcores=4 wait=yes
 	eventually dead "$PID"
 	eventually is "$Y/containers/claimant/state" running
 	rm "$Y/placements/claimant"
