@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The README's first example, with the programs on PATH and a daemon that serves $Y. The service is
-# the cgroup $1, and $2 is a process in it. The amounts are cut to fit two CPUs.
+# the cgroup $1, and $2 is a process in it.
 
 first_example() {
 	mkdir "$Y/queues/web" "$Y/queues/etl"
