@@ -42,7 +42,7 @@ setup() { in_the_mount; }
 		put("placements/web", "mode=any vcores=1")
 		equal(os.system("busybox cat snapshot.json | grep -q web"), 0)
 		while os.sendfile(copy, fd, None, 1 << 20):
-		    pass
+		    assert os.fstat(copy).st_size <= len(before)
 		equal(os.pread(copy, 1 << 20, 0).decode(), before)
 	END
 }
