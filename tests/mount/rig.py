@@ -186,7 +186,8 @@ class World:
                             for pid in read(f"{Y}/containers/{name}/procs").split())
             view[f"placement {name}"] = read(f"{Y}/placements/{name}")
             view[f"container {name}"] = inside + [container[key] for key in (
-                "state", "cpus", "mems", "cgroup", "isolation", "allocated.vcores", "allocated.mb")]
+                "state", "cpus", "mems", "cgroup", "allocated.vcores", "allocated.mb")]
+            view[f"isolation of {name}"] = container["isolation"]
             if container["state"] != "pending":
                 placed.update({process: (name, cpus) for process in inside})
             if container["state"] == "running" and container["mode"] in ("exclusive", "reserved"):
