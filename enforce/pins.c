@@ -40,6 +40,21 @@ bool cy_pin_parse(pid_t thread, const char *text, cy_set *cpus)
 	       cy_cg_parse_set(strchr(text, ' '), cpus) == 0;
 }
 
+/* sched_getaffinity() leaves out a CPU that is going offline well before its cpuset does. */
+static int read_stored_affinity(pid_t thread, cy_set *cpus)
+{
+	static const char key[] = "\nCpus_allowed_list:\t";
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+	int r = cy_cg_read(CY_PATH("/proc/%d", thread), "status", &text);
+	char *list = r == 0 ? strstr(cy_buf_text(&text), key) : NULL;
+
+	if (!list)
+		return r ?: -ESRCH;
+	list += strlen(key);
+	*strchrnul(list, '\n') = '\0';
+	return cy_cg_parse_set(list, cpus);
+}
+
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted)
 {
 	const char *noted = cy_note_get(&enforcer->notes, PIN(thread));
@@ -55,7 +70,9 @@ bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed
 	}
 	if (noted)
 		cy_note_put(&enforcer->notes, PIN(thread), NULL);
-	return cy_affinity_get(thread, wanted) == 0 && !hwloc_bitmap_isincluded(allowed, wanted);
+	return cy_affinity_get(thread, wanted) == 0 && !hwloc_bitmap_isincluded(allowed, wanted) &&
+	       read_stored_affinity(thread, wanted) == 0 &&
+	       !hwloc_bitmap_isincluded(allowed, wanted);
 }
 
 static void remember(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
@@ -87,9 +104,12 @@ static int save_in(const char *dir, void *context)
 	if (!threads.n || !allowed || !wanted ||
 	    cy_read_effective(enforcer->backend, dir, CY_CPUS, allowed) < 0)
 		return 0;
+	/* A second look tells a pinned thread from a cpuset that has just lost a CPU. */
 	cy_for_each_pid(thread, &threads)
 		if (cy_pin_of(enforcer, thread, allowed, wanted) &&
 		    cy_process_read(thread, &process) == 0 && !process.of_kernel &&
+		    cy_read_effective(enforcer->backend, dir, CY_CPUS, allowed) == 0 &&
+		    cy_pin_of(enforcer, thread, allowed, wanted) &&
 		    cy_pids_add(search->pinned, thread) == 0)
 			remember(enforcer, thread, wanted);
 	return 0;
