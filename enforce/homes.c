@@ -364,7 +364,7 @@ static int gather_one(struct cy_enforcer *enforcer, struct gathering *gathering,
 	}
 	if (site->adopted)
 		r = note_mirrored(enforcer, site, &process, &location, err);
-	else if (enforcer->pass.mending)
+	else if (enforcer->pass.mending && cy_process_read(pid, &process) == 0 && !process.exiting)
 		cy_report(enforcer, "repaired %s: something else moved process %d out of it",
 			  site->path, pid);
 	return r ?: move_in(enforcer, site, pid, &location, err) ?: 1;

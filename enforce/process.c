@@ -9,7 +9,7 @@
 
 /* Columns of /proc/PID/stat, and the flags in one of them. */
 enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START = 22 };
-enum { PF_KTHREAD = 0x00200000, PF_NO_SETAFFINITY = 0x04000000 };
+enum { PF_EXITING = 0x00000004, PF_KTHREAD = 0x00200000, PF_NO_SETAFFINITY = 0x04000000 };
 
 static int read_proc(pid_t pid, const char *file, struct cy_buf *text)
 {
@@ -39,6 +39,7 @@ static int read_stat(pid_t thread, struct cy_process *process)
 		.thread = thread,
 		.start = columns[STAT_START],
 		.of_kernel = columns[STAT_FLAGS] & PF_KTHREAD,
+		.exiting = columns[STAT_FLAGS] & PF_EXITING,
 		.bound = columns[STAT_FLAGS] & PF_NO_SETAFFINITY,
 	};
 	return state == 'Z' || state == 'X';
