@@ -16,7 +16,8 @@ make_rootfs() {
 	END
 	cat >"$1/bin/probe" <<-'END'
 		#!/bin/sh
-		. /bin/cpus >"/dev/shm/$1"
+		# A pod's sandbox has nowhere to write.
+		[ "$1" = pause ] || . /bin/cpus >"/dev/shm/$1"
 		trap 'exit 0' TERM
 		busybox sleep 3600 &
 		echo -n "$1" >/proc/self/comm
