@@ -350,8 +350,10 @@ static int gather_one(struct cy_enforcer *enforcer, struct gathering *gathering,
 
 	if (r == 0 && cy_site_contains(enforcer, site, &location))
 		return 0;
-	r = cy_process_read(pid, &process)
-		    ?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
+	/* On v1 a thread that is exiting reads as being in no cgroup. */
+	r = r ?: cy_process_read(pid, &process);
+	if (r == 0 && process.thread != pid)
+		r = cy_mounts_locate(&enforcer->mounts, process.thread, &location);
 	if (r < 0)
 		return cy_is_gone(r) ? 0 : cy_refused(err, r, "look at process %d", pid);
 	holder = cy_site_holding(enforcer, &location);
@@ -364,7 +366,7 @@ static int gather_one(struct cy_enforcer *enforcer, struct gathering *gathering,
 	}
 	if (site->adopted)
 		r = note_mirrored(enforcer, site, &process, &location, err);
-	else if (enforcer->pass.mending && cy_process_read(pid, &process) == 0 && !process.exiting)
+	else if (enforcer->pass.mending)
 		cy_report(enforcer, "repaired %s: something else moved process %d out of it",
 			  site->path, pid);
 	return r ?: move_in(enforcer, site, pid, &location, err) ?: 1;

@@ -70,7 +70,11 @@ static int match_cpuset(struct cy_enforcer *enforcer, const struct cy_site *site
 
 static void undo_move(struct cy_enforcer *enforcer, const struct cy_step *step)
 {
-	cy_homes_gather(enforcer, step->site->cell->shown, step->site, NULL);
+	struct cy_site *old = step->site->cell->shown;
+
+	cy_homes_gather(enforcer, old, step->site, NULL);
+	/* One whose move failed halfway may have left only a shared cgroup. */
+	cy_homes_gather(enforcer, old, old, NULL);
 }
 
 static int make_own(struct cy_enforcer *enforcer, struct cy_site *site, const struct cy_site *old,

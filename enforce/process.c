@@ -18,18 +18,16 @@ static int read_proc(pid_t pid, const char *file, struct cy_buf *text)
 	return cy_is_gone(r) ? -ESRCH : r;
 }
 
-/* Returns whether the thread has exited. */
+/* Returns whether the thread has begun to exit. */
 static int read_stat(pid_t thread, struct cy_process *process)
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 	int r = read_proc(thread, "stat", &text);
 	char *at = r == 0 ? strrchr(text.data, ')') : NULL;
 	int64_t columns[STAT_START + 1] = { 0 };
-	char state;
 
 	if (!at)
 		return r ?: -ESRCH;
-	state = at[2];
 	at += strlen(") S");
 	for (int column = STAT_STATE + 1; column <= STAT_START; column++)
 		columns[column] = strtoll(at, &at, 10);
@@ -39,10 +37,9 @@ static int read_stat(pid_t thread, struct cy_process *process)
 		.thread = thread,
 		.start = columns[STAT_START],
 		.of_kernel = columns[STAT_FLAGS] & PF_KTHREAD,
-		.exiting = columns[STAT_FLAGS] & PF_EXITING,
 		.bound = columns[STAT_FLAGS] & PF_NO_SETAFFINITY,
 	};
-	return state == 'Z' || state == 'X';
+	return (columns[STAT_FLAGS] & PF_EXITING) != 0;
 }
 
 int cy_process_read(pid_t pid, struct cy_process *process)

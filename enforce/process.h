@@ -9,7 +9,6 @@ struct cy_process {
 	pid_t thread; /* one that has not exited, which the first may have */
 	int64_t start;
 	bool of_kernel;
-	bool exiting; /* v1 then shows it in the topmost cgroups */
 	bool bound; /* the kernel lets nobody change its CPUs */
 };
 

@@ -105,7 +105,7 @@ static int match_thread(struct cy_enforcer *enforcer, const struct cy_site *site
 	/* A program may rank its own real-time threads. */
 	if (now.priority && given == priority && !site->joined)
 		return 0;
-	if (now.kind != SCHED_FIFO || now.priority != given)
+	if (now.kind != SCHED_FIFO || !given || (site->joined && now.priority != given))
 		r = note_policy(enforcer, site->key, thread, now, err);
 	return r ?: change(enforcer, thread, now, (struct policy){ SCHED_FIFO, priority }, err);
 }
@@ -130,6 +130,7 @@ static int match_threads(struct cy_enforcer *enforcer, const struct cy_site *sit
 		cy_for_each_pid(thread, &threads)
 			if (r >= 0 && (r = match_thread(enforcer, site, thread, given, err)) > 0)
 				again = true;
+		given = cy_record_realtime(site->record) ?: given;
 	}
 	if (r < 0)
 		return r;

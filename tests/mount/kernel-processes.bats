@@ -210,10 +210,10 @@ guarantee_all_to_web() {
 	place busy mode=share vcores=0.1 pid="$PID"
 	sleeper
 	place quiet mode=share vcores=1 pid="$PID"
-	is "$Y/containers/quiet/utilization.vcores" 0
+	between "$Y/containers/quiet/utilization.vcores" 0 1
 	eventually between "$Y/containers/busy/utilization.vcores" 0.15 2.1
 	eventually between "$Y/containers/busy/utilization.mb" 32 48
-	between "$Y/containers/quiet/utilization.vcores" 0 0.05
+	eventually is "$Y/containers/quiet/utilization.vcores" 0
 }
 
 @test "rt_priority holds on owned cores only, and the old policy comes back" {
@@ -231,8 +231,16 @@ guarantee_all_to_web() {
 	policy_is "$PID" 1 10
 	same "pid:$PID" "$CORE"
 
+	place rt mode=share rt_priority=0
+	policy_is "$PID" 3 0
+	place rt mode=exclusive rt_priority=20
+	policy_is "$PID" 1 20
 	rm "$Y/placements/rt"
 	policy_is "$PID" 3 0
+	sleeper
+	place plain mode=exclusive vcores=1 rt_priority=10 pid="$PID"
+	rm "$Y/placements/plain"
+	policy_is "$PID" 0 0
 	stop_daemon
 	only_cgroups
 	[[ ! -e ${CGROUP_FS[cpu]}/cpu.rt_runtime_us ]] || is "${CGROUP_FS[cpu]}$SUBTREE/cpu.rt_runtime_us" 0
