@@ -13,7 +13,7 @@
 /* Reads get their turn after this much work. */
 #define TIME_SLICE (CY_SECOND / 500)
 
-enum { MOST_TRIES = 16 };
+enum { MOST_TRIES = 16, MOST_STEPS_EACH = 64 };
 
 void cy_engine_tell_observer(const struct cy_engine *engine)
 {
@@ -286,8 +286,17 @@ static void settle(struct cy_engine *engine)
 	int r;
 
 	begin(engine, CY_FOR_SETTLING);
-	r = cy_decide_next(engine->plan, &engine->error);
+	if (!engine->settling_steps)
+		engine->most_settling_steps = MOST_STEPS_EACH * (engine->model->n_containers + 1);
+	/* Policy always settles. Should a fault in it ever not, writes must still get their turn.
+	 */
+	if (++engine->settling_steps > engine->most_settling_steps)
+		r = cy_fail(&engine->error, ELOOP, "the node does not settle");
+	else
+		r = cy_decide_next(engine->plan, &engine->error);
 	engine->unsettled = r < 0 || engine->plan->n_changes;
+	if (!engine->plan->n_changes)
+		engine->settling_steps = 0;
 	carry_out(engine, r);
 }
 

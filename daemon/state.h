@@ -34,7 +34,7 @@ struct cy_engine {
 	/* What is left to do. */
 	struct cy_request *requests; /* in order; the head is `started` or not */
 	struct cy_entrants *entrants;
-	unsigned int tries;
+	unsigned int tries, settling_steps, most_settling_steps;
 	bool started, answered;
 	bool unsettled, machine_changed, just_repaired, running, has_more, listening;
 	struct cy_buf failed_exits; /* the serials of containers whose end the kernel refused */

@@ -103,6 +103,7 @@ struct cy_model {
 	cy_set *unownable; /* the engine's to set: CPUs that something else cannot do without */
 	/* The model's own. */
 	char *idle_branch;
+	uint64_t settlings; /* how often the node has settled */
 	uint64_t last_serial, config_passes;
 	unsigned int n_waiting;
 	cy_usec retry_at;

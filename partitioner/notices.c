@@ -5,7 +5,7 @@
 #include "partitioner/ledger.h"
 #include "partitioner/line.h"
 #include "partitioner/preempt.h"
-#include "partitioner/shares.h"
+#include "partitioner/workspace.h"
 
 static int spare(struct cy_plan *plan, const struct cy_record *victim, struct cy_error *err)
 {
@@ -93,6 +93,12 @@ int cy_review_claims(struct cy_plan *plan, struct cy_error *err)
 	return 0;
 }
 
+/* A notice stands until the node has settled once, so that giving and lifting it must end. */
+static bool is_open_to_review(const struct cy_model *model, const struct cy_record *victim)
+{
+	return !victim->notice.killed && victim->noticed <= model->settlings;
+}
+
 static void note_largest_victims(struct cy_model *model, bool forget)
 {
 	cy_tree_for_each(link, &model->notices) {
@@ -117,7 +123,7 @@ static const struct cy_record *find_undeserved(struct cy_model *model)
 	for (struct cy_link *link = cy_tree_first(&model->notices); link && !found;
 	     link = cy_tree_next(link)) {
 		const struct cy_record *victim = CY_RECORD(link, in_model);
-		bool deserved = victim->notice.killed;
+		bool deserved = !is_open_to_review(model, victim);
 
 		cy_for_each_resource(r) {
 			const struct cy_account *account = &victim->queue->account[r];
@@ -132,15 +138,26 @@ static const struct cy_record *find_undeserved(struct cy_model *model)
 	return found;
 }
 
-/* Its own claimant comes first, since that nearly always answers the question. */
-static bool all_promises_hold(struct cy_plan *plan, const struct cy_container *first)
+/* All together, since each may have counted on the room of the same victim. */
+static int promise_all_again(struct cy_plan *plan)
 {
-	if (cy_check_promise(plan, first->record) < 0)
-		return false;
+	const struct cy_record **claimants = plan->model->workspace->line;
+	size_t n = 0;
+	int r = 0;
+
+	for (struct cy_link *link; r == 0 && (link = cy_tree_first(&plan->model->claims));) {
+		claimants[n] = CY_RECORD(link, in_model);
+		r = cy_withdraw_promise(plan, claimants[n++], NULL);
+	}
+	for (size_t i = 0; r == 0 && i < n; i++) {
+		struct cy_attempt attempt = cy_attempt_for(plan, claimants[i]->container->record);
+
+		attempt.future = true;
+		r = cy_promise(&attempt);
+	}
 	cy_tree_for_each(link, &plan->model->claims)
-		if (cy_check_promise(plan, CY_RECORD(link, in_model)) < 0)
-			return false;
-	return true;
+		r = r ?: cy_check_promise(plan, CY_RECORD(link, in_model));
+	return r;
 }
 
 int cy_review_victims(struct cy_plan *plan, struct cy_error *err)
@@ -154,11 +171,13 @@ int cy_review_victims(struct cy_plan *plan, struct cy_error *err)
 		struct cy_container *claimant = claimant_of(plan->model, victim);
 		int r;
 
-		if (victim->notice.killed || !claimant)
+		if (!is_open_to_review(plan->model, victim) || !claimant)
 			continue;
 		r = spare(plan, victim, err);
-		if (r < 0 || all_promises_hold(plan, claimant))
-			return r ?: renew_claim(plan, claimant, err);
+		/* Its own claimant nearly always answers the question. */
+		if (r < 0 ||
+		    (cy_check_promise(plan, claimant->record) == 0 && promise_all_again(plan) == 0))
+			return r;
 		cy_plan_rewind(plan, 0);
 	}
 	return 0;

@@ -73,8 +73,10 @@ static int evict(const struct cy_attempt *attempt, const struct cy_record *victi
 	next = cy_record_next(victim, &victim->grant);
 	if (next && !cy_record_set_notice(next, &notice))
 		cy_record_free(attempt->plan->model, CY_TAKE(next));
-	if (next)
+	if (next) {
 		next->state = CY_PREEMPTING;
+		next->noticed = attempt->plan->model->settlings + 1;
+	}
 	return cy_plan_set_record(attempt->plan, next, NULL, NULL);
 }
 
@@ -317,7 +319,7 @@ static int evict_with_causes(const struct cy_attempt *attempt, const struct vict
 	return r;
 }
 
-static int promise(struct cy_attempt *attempt)
+int cy_promise(struct cy_attempt *attempt)
 {
 	struct cy_record *next = cy_record_next(attempt->wish, &attempt->wish->grant);
 	int r = next && (next->promise = calloc(1, sizeof(*next->promise)))
@@ -366,7 +368,7 @@ static int preempt(struct cy_attempt *attempt, bool may_wait)
 	if (!may_wait || !cy_is_lack_of_room(r))
 		return r;
 	attempt->future = true;
-	return evict_with_causes(attempt, &victims, false) ?: promise(attempt);
+	return evict_with_causes(attempt, &victims, false) ?: cy_promise(attempt);
 }
 
 int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)

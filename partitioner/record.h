@@ -62,8 +62,9 @@ struct cy_record {
 	struct cy_queue *queue;
 	struct cy_holding *holding;
 	struct cy_container *parent;
-	uint64_t moved; /* the last attempt to make way that has counted on moving it */
-	uint64_t shape; /* while it waits: the same for all that need the same room */
+	uint64_t noticed; /* the model's `settlings` when it was given notice, plus 1 */
+	uint64_t moved;	  /* the last attempt to make way that has counted on moving it */
+	uint64_t shape;	  /* while it waits: the same for all that need the same room */
 	struct cy_link in_queue, in_model, by_shape;
 };
 

@@ -171,6 +171,7 @@ int cy_decide_next(struct cy_plan *plan, struct cy_error *err)
 	cy_shares_refresh(model);
 	for (size_t i = 0; r == 0 && !plan->n_changes && i < CY_COUNT(duties); i++)
 		r = duties[i](plan, err);
+	model->settlings += !plan->n_changes;
 	return MIN(r, 0);
 }
 
