@@ -94,11 +94,14 @@ bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
 
 	if (cy_cg_exists(rest.text)) {
 		cy_cg_read(rest.text, enforcer->backend->effective[CY_CPUS], &cpus);
-		if (!enforcer->backend->takes_processes(dir) ||
-		    cy_step(enforcer,
-			    &(struct cy_step){ undo_dissolve, dir, .value = cy_buf_text(&cpus) },
-			    NULL) < 0)
+		if (!enforcer->backend->takes_processes(dir))
 			return false;
+		if (cy_step(enforcer,
+			    &(struct cy_step){ undo_dissolve, dir, .value = cy_buf_text(&cpus) },
+			    NULL) < 0) {
+			enforcer->shield_broken = true;
+			return false;
+		}
 		move_users(enforcer, rest.text, dir, NULL);
 		if (rmdir(rest.text) < 0) {
 			enforcer->shield_broken = true;
