@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# bats file_tags=kernel
 # For a long run, set CPUYARD_KILLS=1000.
 
 load helpers

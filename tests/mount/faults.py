@@ -189,6 +189,9 @@ class Plan:
         daemon.start()
         for action in self.setup:
             act(action)
+        # This waits its turn behind the daemon's chores, which would otherwise meet the fault.
+        if daemon.alive():
+            write(f"{Y}/explain", "mode=any vcores=1")
 
     def run(self, place):
         error = None

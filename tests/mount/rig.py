@@ -140,8 +140,9 @@ class World:
             for top in HIERARCHIES:
                 folder = top + SUBTREE + home.rstrip("/")
                 os.makedirs(folder, exist_ok=True)
+                is_v1_cpuset = os.path.exists(f"{folder}/cpuset.effective_cpus")
                 for mask in ("cpuset.cpus", "cpuset.mems"):
-                    if os.path.exists(f"{folder}/{mask}") and not read(f"{folder}/{mask}"):
+                    if is_v1_cpuset and not read(f"{folder}/{mask}"):
                         write(f"{folder}/{mask}", read(f"{folder}/../{mask}"))
         self.revive()
 
