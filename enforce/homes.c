@@ -395,16 +395,17 @@ int cy_homes_gather(struct cy_enforcer *enforcer, struct cy_site *site, const st
 	return MIN(r, 0);
 }
 
-/* Returns whether it had anywhere to go. */
+/* Returns whether it had anywhere to go, or may have. */
 static bool send_home(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid)
 {
 	struct cy_location home, location;
 	struct cy_process process;
 	bool moved = false;
+	int r = cy_process_read(pid, &process)
+			?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
 
-	if (cy_process_read(pid, &process) < 0 ||
-	    cy_mounts_locate(&enforcer->mounts, process.thread, &location) < 0)
-		return false;
+	if (r < 0)
+		return !cy_is_gone(r);
 	find_home(enforcer, site->key, pid, &home);
 	cy_for_each_joined(h, enforcer) {
 		const char *dir = location.dir[h].text;
@@ -427,8 +428,7 @@ bool cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
 	for (bool again = true; again && round < MOST_ROUNDS; round += again) {
 		CY_AUTO_PIDS struct cy_pids members = { 0 };
 
-		again = false;
-		cy_site_members(enforcer, site, &members);
+		again = cy_site_members(enforcer, site, &members) < 0;
 		cy_for_each_pid(pid, &members) {
 			cy_realtime_leave(enforcer, site->key, pid);
 			again |= send_home(enforcer, site, pid);
