@@ -99,7 +99,7 @@ static bool vacate(struct cy_enforcer *enforcer)
 	}
 	cy_subtree_vacate(enforcer);
 	enforcer->governs = false;
-	return !left;
+	return !left && !cy_note_first(&enforcer->notes, CY_DISCARDED_NOTES);
 }
 
 static bool is_vacant(const struct cy_enforcer *enforcer)

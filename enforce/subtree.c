@@ -106,9 +106,12 @@ void cy_subtree_vacate(struct cy_enforcer *enforcer)
 {
 	cy_for_each_joined(h, enforcer) {
 		cy_discard(enforcer, CY_BRANCH_DIR(enforcer, h, CY_MAIN_BRANCH));
-		/* Runtimes may have cgroups of their own in this one. */
-		rmdir(CY_BRANCH_DIR(enforcer, h, CY_IDLE_BRANCH));
+		/* Runtimes may have cgroups of their own in this one. Other failures may pass. */
+		if (rmdir(CY_BRANCH_DIR(enforcer, h, CY_IDLE_BRANCH)) < 0 && errno != EBUSY &&
+		    errno != ENOENT)
+			rmdir(CY_BRANCH_DIR(enforcer, h, CY_IDLE_BRANCH));
 	}
+	cy_discard_again(enforcer);
 	enforcer->backend->close(enforcer, CY_ROOT_DIR(enforcer, 0));
 	cy_unmake_all(enforcer);
 	cy_for_each_note(note, &enforcer->notes, "")
