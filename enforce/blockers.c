@@ -53,15 +53,14 @@ static bool still_blocks(struct cy_enforcer *enforcer, const struct cy_blocker *
 
 void cy_blockers_review(struct cy_enforcer *enforcer, bool forget_all)
 {
-	struct cy_blocker *blocker, *next;
-
 	hwloc_bitmap_zero(enforcer->unownable);
-	LL_FOREACH_SAFE(enforcer->blockers, blocker, next) {
+	for (struct cy_blocker **at = &enforcer->blockers, *blocker; (blocker = *at);) {
 		if (!forget_all && still_blocks(enforcer, blocker)) {
 			hwloc_bitmap_set(enforcer->unownable, blocker->cpu);
-			continue;
+			at = &blocker->next;
+		} else {
+			*at = blocker->next;
+			free(blocker);
 		}
-		LL_DELETE(enforcer->blockers, blocker);
-		free(blocker);
 	}
 }

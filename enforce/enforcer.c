@@ -277,12 +277,12 @@ static int recover_nothing(struct cy_enforcer *enforcer, const struct cy_machine
 {
 	struct cy_layout *layout = &nothing->layout;
 	CY_AUTO_SET cy_set *mems = cy_set_new();
-	struct cy_machine *machine;
+	struct cy_machine *machine = NULL;
 	int r = mems && cy_layout_init(layout) == 0 ? 0 : cy_fail_oom(err);
 
 	r = r ?: cy_enforcer_allowed(enforcer, layout->managed, mems, err);
 	r = r ?: cy_machine_restrict(whole, layout->managed, mems, &machine, err);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	layout->machine = machine;
 	hwloc_bitmap_copy(layout->pooled, machine->cpus);

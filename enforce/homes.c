@@ -354,7 +354,7 @@ static int gather_one(struct cy_enforcer *enforcer, struct gathering *gathering,
 	r = r ?: cy_process_read(pid, &process);
 	if (r == 0 && process.thread != pid)
 		r = cy_mounts_locate(&enforcer->mounts, process.thread, &location);
-	if (r < 0)
+	if (r != 0)
 		return cy_is_gone(r) ? 0 : cy_refused(err, r, "look at process %d", pid);
 	holder = cy_site_holding(enforcer, &location);
 	if (cy_site_contains(enforcer, site, &location) || process.of_kernel || pid == getpid() ||

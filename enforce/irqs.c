@@ -52,7 +52,7 @@ static int match_file(struct cy_enforcer *enforcer, const char *dir, const char 
 	if (r == 0 && (control.original.failed || !(text = strdup(control.original.data)) ||
 		       hwloc_bitmap_sscanf(original, text) < 0))
 		r = -ENOMEM;
-	if (r < 0)
+	if (r != 0)
 		return cy_is_gone(r) ? 0 : cy_refused(err, r, "read %s/%s", dir, file);
 	steer(enforcer->pass.layout, original, cpus);
 	print_over(text, cpus);

@@ -62,7 +62,7 @@ int cy_process_read(pid_t pid, struct cy_process *process)
 
 bool cy_process_matches(pid_t pid, const char *text)
 {
-	struct cy_process process;
+	struct cy_process process = { 0 };
 
 	return text && cy_process_read(pid, &process) == 0 &&
 	       process.start == strtoll(text, NULL, 10);

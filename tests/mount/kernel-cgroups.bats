@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Others' cgroups: adoption, the shield, changes from outside, and giving back.
-# bats file_tags=kernel
+# Those whose outcome depends on the kernel or the cgroup version are tagged for the guest.
 
 load helpers
 load kernel
@@ -17,6 +17,7 @@ setup() {
 	start_real
 }
 
+# bats test_tags=kernel
 @test "an adopted owner stays in its cgroup, has its core to itself without a quota, and gets all back" {
 	set_knob "$SUBTREE/pod" quota 80000
 	set_knob "$APP" quota 50000
@@ -69,6 +70,7 @@ setup() {
 	refused EINVAL "$Y/placements/x" "mode=any cgroup=$SUBTREE/../x"
 }
 
+# bats test_tags=kernel
 @test "the shield confines cgroups that come later, and threads keep the affinity that they set" {
 	taskset -pc "$CORE" "$side"
 	place owner mode=exclusive vcores=1
@@ -86,6 +88,7 @@ setup() {
 	same "pid:$side" "$CORE"
 }
 
+# bats test_tags=kernel
 @test "a CPU that another cgroup cannot do without is not owned until it can" {
 	set_knob "$SIDE" cpus "$CORE"
 	refused ENOSPC "$Y/placements/web" "mode=exclusive vcores=1"
@@ -96,6 +99,7 @@ setup() {
 	same "pid:$side" "$POOL"
 }
 
+# bats test_tags=kernel
 @test "what is overwritten by hand is put right, with an event" {
 	sleeper
 	place job mode=exclusive vcores=1 pid="$PID"
@@ -124,12 +128,13 @@ setup() {
 	done
 }
 
+# bats test_tags=kernel
 @test "a restart touches nothing, ends what exited meanwhile, and a reset gives the rest back" {
 	sleeper --in "$SIDE" && job=$PID
 	sleeper && short=$PID
 	place app mode=exclusive vcores=1 cgroup="$APP"
-	place job mode=share vcores=0.5 pid=$job
-	place short mode=any pid=$short
+	place job mode=share vcores=0.5 pid="$job"
+	place short mode=any pid="$short"
 	kill_daemon
 	end_process "$short"
 	restart_daemon
@@ -152,6 +157,7 @@ setup() {
 	done
 }
 
+# bats test_tags=kernel,v1
 @test "on v1, nested cpusets shrink and grow with their container, and loose tasks are swept" {
 	need_cgroup 1
 	cgroup_make "$APP/inner"

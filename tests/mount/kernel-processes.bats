@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Processes that are named with pid=, as the kernel sees them.
-# bats file_tags=kernel
+# Those whose outcome depends on the kernel or the cgroup version are tagged for the guest.
 
 load helpers
 load kernel
@@ -17,36 +17,38 @@ guarantee_all_to_web() {
 	place filler queue=web mode=share vcores=1
 }
 
+# bats test_tags=kernel
 @test "an owner's core leaves every other container before the write returns, and comes back when it exits" {
 	sleeper && batch=$PID
 	sleeper && idle=$PID
 	tenant -t 3 && web=$PID
-	place batch mode=share vcores=0.5 pid=$batch
-	place idle mode=any pid=$idle
-	same pid:$batch "$BOTH"
+	place batch mode=share vcores=0.5 pid="$batch"
+	place idle mode=any pid="$idle"
+	same "pid:$batch" "$BOTH"
 
-	place web mode=exclusive vcores=1 pid=$web
+	place web mode=exclusive vcores=1 pid="$web"
 	for thread in "/proc/$web/task/"*; do same "pid:${thread##*/}" "$CORE"; done
-	same pid:$batch "$POOL"
-	same pid:$idle "$POOL"
+	same "pid:$batch" "$POOL"
+	same "pid:$idle" "$POOL"
 	is "$Y/containers/web/procs" "$web"
 	is "$Y/containers/web/cgroup" "$SUBTREE/cpuyard/c.web"
 
 	place web mode=reserved
-	same pid:$batch "$POOL"
-	same pid:$idle "$BOTH"
+	same "pid:$batch" "$POOL"
+	same "pid:$idle" "$BOTH"
 	knob_is "$SUBTREE/cpuyard-idle" idle 1
 
 	end_process "$web"
 	place next mode=share vcores=1.5
 	gone "$Y/containers/web"
-	same pid:$batch "$BOTH"
+	same "pid:$batch" "$BOTH"
 	end_process "$batch" "$idle"
 	eventually no_leaves
 	stop_daemon
 	only_cgroups
 }
 
+# bats test_tags=kernel
 @test "weights, quotas and memory limits are set, and follow a change of mode" {
 	sleeper
 	place job mode=share vcores=1.5 limit=0.5 memory=64M pid="$PID"
@@ -69,6 +71,7 @@ guarantee_all_to_web() {
 	eventually no_leaves cpuyard-idle/c.job
 }
 
+# bats test_tags=kernel
 @test "a process keeps its limits, loses its affinity, and gets cgroup and affinity back on rm" {
 	cgroup_make "$SUBTREE/home"
 	set_knob "$SUBTREE/home" memory $((96 << 20))
@@ -128,11 +131,11 @@ guarantee_all_to_web() {
 
 	fails_with EACCES "${as_nobody[@]}" bash -c "echo mode=share pid=$own,$roots >$Y/placements/x"
 	only_cgroups
-	place held mode=any pid=$own
+	place held mode=any pid="$own"
 	fails_with EACCES "${as_nobody[@]}" bash -c "echo mode=share pid=$own >$Y/placements/x"
 	rm "$Y/placements/held"
 	"${as_nobody[@]}" bash -c "echo mode=exclusive pid=$own >$Y/placements/x"
-	same pid:$own "$CORE"
+	same "pid:$own" "$CORE"
 
 	unshare --pid --fork bash -c "echo mode=any pid=1 >$Y/placements/y; exec cat $Y/containers/y/procs" >"$T/seen"
 	is "$T/seen" 1
@@ -143,8 +146,8 @@ guarantee_all_to_web() {
 	sleeper && second=$PID
 	cgroup_of "$first" cpu && home=$REPLY
 	place owner mode=exclusive vcores=1
-	place second mode=exclusive vcores=1 wait=yes pid=$second
-	place first mode=exclusive vcores=1 wait=yes pid=$first
+	place second mode=exclusive vcores=1 wait=yes pid="$second"
+	place first mode=exclusive vcores=1 wait=yes pid="$first"
 	is_in "$first" "$home"
 	is "$Y/containers/first/procs" "$first"
 	no_leaves
@@ -153,30 +156,32 @@ guarantee_all_to_web() {
 	eventually gone "$Y/containers/second"
 	restart_daemon
 	rm "$Y/placements/owner"
-	same pid:$first "$CORE"
+	same "pid:$first" "$CORE"
 }
 
+# bats test_tags=kernel
 @test "a demoted container is off its core before the write returns, and gets it back" {
 	guarantee_all_to_web
 	spinner && batch=$PID
 	sleeper && member=$PID
-	place batch mode=exclusive vcores=1 pid=$batch
-	place member within=batch pid=$member
-	same pid:$member "$CORE"
+	place batch mode=exclusive vcores=1 pid="$batch"
+	place member within=batch pid="$member"
+	same "pid:$member" "$CORE"
 
 	place web queue=web mode=exclusive vcores=1
 	is "$Y/containers/batch/state" preempted
-	same pid:$batch "$POOL"
-	same pid:$member "$POOL"
+	same "pid:$batch" "$POOL"
+	same "pid:$member" "$POOL"
 	is_in "$batch" "$SUBTREE/cpuyard/c.batch"
 	knob_is "$SUBTREE/cpuyard/c.batch" idle 1
 
 	rm "$Y/placements/web"
-	same pid:$batch "$CORE"
-	same pid:$member "$CORE"
+	same "pid:$batch" "$CORE"
+	same "pid:$member" "$CORE"
 	knob_is "$SUBTREE/cpuyard/c.batch" idle 0
 }
 
+# bats test_tags=kernel
 @test "under kill, SIGTERM starts the grace and SIGKILL ends it" {
 	guarantee_all_to_web
 	echo kill >"$Y/queues/default/preemption"
@@ -193,9 +198,10 @@ guarantee_all_to_web() {
 	gone "$Y/containers/batch"
 }
 
+# bats test_tags=kernel
 @test "a step that the kernel refuses undoes the steps before it" {
 	sleeper && batch=$PID
-	place batch mode=share vcores=0.5 pid=$batch
+	place batch mode=share vcores=0.5 pid="$batch"
 	spawn cpuyard run id=job mode=share vcores=0.5 -- helper-tenant -m 48 >"$T/ready"
 	eventually is "$T/ready" ready
 
@@ -216,6 +222,7 @@ guarantee_all_to_web() {
 	eventually is "$Y/containers/quiet/utilization.vcores" 0
 }
 
+# bats test_tags=kernel
 @test "rt_priority holds on owned cores only, and the old policy comes back" {
 	need_root
 	guarantee_all_to_web

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2034 # the variables are for the tests
+# shellcheck disable=SC2034,SC2153 # the variables are for the tests, or from the sandbox
 #
 # For tests that look at the kernel's side: `load helpers`, then `load kernel`.
 
