@@ -17,6 +17,8 @@
  * about one file read: everything on a small machine, and on a large one each part in turn.
  */
 enum { CELL_BUDGET = 64, SHIELD_BUDGET = 128, CELL_COST = 16 };
+/* With more cells than this, the sampler takes most of what an idle daemon may spend. */
+enum { MANY_CELLS = 256 };
 
 static bool keeps_others_off(const struct cy_enforcer *enforcer)
 {
@@ -47,7 +49,8 @@ static void take_turns(struct cy_enforcer *enforcer)
 		cy_roll_remove(enforcer, CY_DUE, cell);
 		cy_roll_add(enforcer, CY_TOUCHED, cell);
 	}
-	enforcer->cell_credit = MIN(enforcer->cell_credit, 0) + CELL_BUDGET;
+	enforcer->cell_credit = MIN(enforcer->cell_credit, 0) +
+				(enforcer->n_cells > MANY_CELLS ? CELL_COST : CELL_BUDGET);
 	for (unsigned int n = enforcer->n_cells; n && enforcer->cell_credit > 0; n--) {
 		cell = enforcer->rolls[CY_ALL];
 		enforcer->cell_credit -= CELL_COST + (int)cell->n_processes;
