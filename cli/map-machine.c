@@ -150,7 +150,7 @@ static void draw_title(const struct layout *layout, struct span tile, int width,
 			cy_buf_truncate(&name, 0);
 		cy_buf_printf(&name, "%s%s", name.length ? ": " : "", cy_buf_text(&list));
 	}
-	if ((int)name.length > width && (comma = memrchr(name.data, ',', width - 1))) {
+	if (name.data && (int)name.length > width && (comma = memrchr(name.data, ',', width - 1))) {
 		cy_buf_truncate(&name, comma + 1 - name.data);
 		cy_buf_puts(&name, "…");
 	}
@@ -191,7 +191,7 @@ static struct span take_tile(const struct layout *layout, const struct cpu *firs
 {
 	struct span rest = take(first, end, same_cache);
 	struct span tile = take(first, rest.end, same_core);
-	int parts = howmany(span_width(layout, rest), layout->width);
+	int parts = MAX(howmany(span_width(layout, rest), MAX(layout->width, 1)), 1);
 
 	cy_for_each_span(core, rest, same_core) {
 		struct span wider = { first, core.end };
