@@ -16,7 +16,7 @@
  * Writes to cgroups are seen at once. For all else, each tick compares this much, in units of
  * about one file read: everything on a small machine, and on a large one each part in turn.
  */
-enum { CELL_BUDGET = 64, SHIELD_BUDGET = 128, CELL_COST = 16 };
+enum { CELL_BUDGET = 256, SHIELD_BUDGET = 128, CELL_COST = 16 };
 /* With more cells than this, the sampler takes most of what an idle daemon may spend. */
 enum { MANY_CELLS = 256 };
 
