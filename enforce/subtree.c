@@ -185,7 +185,7 @@ static int match_masks(struct cy_enforcer *enforcer, struct cy_error *err)
 			     lendable, CY_OURS, err);
 }
 
-int cy_branches_match(struct cy_enforcer *enforcer, struct cy_error *err)
+static int match_branches(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	const struct cy_pass *pass = &enforcer->pass;
 	bool whole = pass->whole || !enforcer->has_branches;
@@ -199,5 +199,17 @@ int cy_branches_match(struct cy_enforcer *enforcer, struct cy_error *err)
 		if (whole ||
 		    (branch == CY_SHARE_BRANCH && pass->layout->shared != enforcer->settled.shared))
 			r = cy_knobs_match_branch(enforcer, branch, err);
+	return r;
+}
+
+int cy_branches_match(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	bool mending = enforcer->pass.mending;
+	int r;
+
+	/* Setting up a branch that is new repairs nothing. */
+	enforcer->pass.mending = mending && enforcer->has_branches;
+	r = match_branches(enforcer, err);
+	enforcer->pass.mending = mending;
 	return r;
 }

@@ -30,10 +30,11 @@ yarn_container() {
 	yarn_container container_1
 	early=$PID
 	eventually has "$Y/containers/yarn/procs" "$early"
+	lacks "$Y/events" repaired
 
 	# Without the shield, only the placement stands between the two.
 	echo off >"$Y/node/shield"
-	sleeper --in "$SUBTREE"
+	sleeper
 	place web queue=services mode=exclusive vcores=1 "pid=$PID"
 	apart "pid:$early" "$Y/containers/web/cpus"
 	yarn_container container_2
