@@ -54,7 +54,9 @@ pages_on() { grep -qE "anon=8[0-9]{3} .*N$2=8[0-9]{3}" "/proc/$1/numa_maps"; }
 	eventually grep -qE '^cpuyard_container_throttled_seconds_total.* (0\.|[1-9])' "$Y/metrics.prom"
 	place job limit=none
 	end_process "$PID"
-	spawn cpuyard run id=crowd mode=exclusive vcores=1 smt=off -- helper-tenant -t 2 -s
+	spawn helper-tenant -t 2 -s >"$T/crowd"
+	eventually has "$T/crowd" ready
+	place crowd mode=exclusive vcores=1 smt=off "pid=$PID"
 	eventually between "$Y/containers/crowd/cpu_wait.seconds" 0.2 100
 }
 
