@@ -364,11 +364,3 @@ bool cy_change_is_setting(const struct cy_change *change)
 		return false;
 	return (before && before->spec->keep) || (after && after->spec->keep);
 }
-
-bool cy_plan_changes_settings(const struct cy_plan *plan)
-{
-	for (size_t i = 0; i < plan->n_changes; i++)
-		if (cy_change_is_setting(&plan->changes[i]))
-			return true;
-	return false;
-}

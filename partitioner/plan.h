@@ -58,7 +58,6 @@ void cy_plan_drop(struct cy_plan *plan);
 
 /* Whether it changes anything that must survive a power loss. */
 bool cy_change_is_setting(const struct cy_change *change);
-bool cy_plan_changes_settings(const struct cy_plan *plan);
 
 /* Reasons that are told apart by their address. */
 extern const char cy_why_killed[], cy_why_restored[];
