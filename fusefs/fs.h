@@ -16,7 +16,7 @@ struct cy_fs {
 	cy_set *cpus, *nodes; /* working space for one value */
 
 	struct cy_forked *forked;
-	struct cy_sizes *sizes;
+	struct cy_page_cache *page_cache;
 	struct cy_user *users;
 	struct cy_private *privates;
 	struct cy_tree handles;

@@ -23,8 +23,9 @@ struct cy_handle {
 	off_t position; /* where the last read ended */
 	bool spent;	/* a read from offset 0 takes a new text */
 	bool answer;	/* the text answers a write, and stays until the next */
-	uint64_t at_event; /* where in the endless text of `events` this piece begins */
-	unsigned int pieces;
+	uint64_t at_event;	    /* where in the endless text of `events` this piece begins */
+	unsigned int pieces;	    /* of `events`, since the last end of file */
+	unsigned int pages_refused; /* in a row */
 
 	struct fuse_pollhandle *poll;
 	struct cy_handle *prev, *next; /* among the watchers */

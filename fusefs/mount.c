@@ -8,7 +8,7 @@
 #include "common/file.h"
 #include "fusefs/forked.h"
 #include "fusefs/ops.h"
-#include "fusefs/sizes.h"
+#include "fusefs/pagecache.h"
 #include "fusefs/tree.h"
 #include "fusefs/user.h"
 
@@ -144,9 +144,9 @@ int cy_fs_mount(const char *path, struct cy_engine *engine, struct cy_fs **fs, s
 				.gid = getegid(), .cpus = cy_set_new(),	   .nodes = cy_set_new() };
 	clock_gettime(CLOCK_REALTIME, &made->mounted_at);
 	made->changed_at = made->mounted_at;
-	made->sizes = cy_sizes_new();
+	made->page_cache = cy_page_cache_new();
 	made->forked = cy_forked_new(made);
-	r = made->cpus && made->nodes && made->sizes && made->forked
+	r = made->cpus && made->nodes && made->page_cache && made->forked
 		    ? start_session(made, path, err)
 		    : cy_fail_oom(err);
 	if (r < 0) {
@@ -176,7 +176,7 @@ void cy_fs_unmount(struct cy_fs *fs)
 		fuse_session_destroy(fs->session);
 	}
 	free(fs->buffer.mem);
-	free(fs->sizes);
+	free(fs->page_cache);
 	for (size_t i = 0; i < CY_COUNT(fs->ended); i++)
 		free(fs->ended[i].id);
 	hwloc_bitmap_free(fs->cpus);

@@ -1,5 +1,5 @@
 #include "fusefs/ops.h"
-#include "fusefs/sizes.h"
+#include "fusefs/pagecache.h"
 #include "fusefs/tree.h"
 #include "fusefs/user.h"
 #include "fusefs/writer.h"
@@ -47,7 +47,7 @@ int cy_op_stat(const struct cy_view *view, off_t size, struct stat *st)
 	if (size < 0)
 		return (int)size;
 	if (view->attr)
-		cy_sizes_note(view->fs->sizes, view->ino, size);
+		cy_page_cache_note_size(view->fs->page_cache, view->ino, size);
 	*st = (struct stat){
 		.st_ino = cy_view_identity(view),
 		.st_mode = cy_view_mode(view),
@@ -161,7 +161,7 @@ void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
 		cy_op_refuse(req, &view, NULL, &err);
 		return;
 	}
-	if (cy_sizes_raise(view.fs->sizes, handle) < 0) {
+	if (cy_page_cache_raise_size(view.fs->page_cache, handle) < 0) {
 		/* Keeps a costly text among the recent ones, for the second try. */
 		struct cy_text *text = cy_text_ref(handle->text);
 
@@ -173,12 +173,18 @@ void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
 	}
 }
 
+/* Only a read that goes straight to a process says whose it is. */
 void cy_op_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
 		struct fuse_file_info *info)
 {
 	struct cy_handle *handle = handle_of(info);
 
-	(handle->writer ? cy_writer_read : cy_handle_read)(handle, req, size, offset);
+	if (handle->writer)
+		cy_writer_read(handle, req, size, offset);
+	else if (info->lock_owner)
+		cy_handle_read(handle, req, size, offset);
+	else
+		cy_page_cache_read(handle, req, size, offset);
 }
 
 void cy_op_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t length, off_t offset,

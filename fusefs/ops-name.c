@@ -16,7 +16,7 @@
  */
 static int fill_entry(const struct cy_view *view, struct fuse_entry_param *entry)
 {
-	bool shared = !view->private_file && view->place != CY_AT_TOP;
+	bool shared = cy_ino_is_shared(view->ino);
 	off_t size = view->viewer && !cy_view_is_open(view) ? 0 : cy_view_size(view);
 
 	*entry = (struct fuse_entry_param){ .ino = view->ino,

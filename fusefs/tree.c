@@ -46,6 +46,11 @@ static uint64_t serial_of(fuse_ino_t ino)
 	return (ino - FUSE_ROOT_ID) >> (ROW_BITS + PLACE_BITS);
 }
 
+bool cy_ino_is_shared(fuse_ino_t ino)
+{
+	return place_of(ino) != CY_AT_TOP && place_of(ino) != CY_AT_PRIVATE;
+}
+
 /* The root queue goes by 0, like the other folders at the top. */
 static fuse_ino_t queue_ino(const struct cy_queue *queue)
 {

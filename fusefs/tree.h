@@ -13,6 +13,8 @@
 /* Row 0 is the folder or file itself. */
 fuse_ino_t cy_ino(enum cy_place place, uint64_t serial, unsigned int row);
 
+/* Whether all processes use this inode, rather than one process or one user. */
+bool cy_ino_is_shared(fuse_ino_t ino);
 /* The number that is the same for every process. */
 fuse_ino_t cy_view_identity(const struct cy_view *view);
 

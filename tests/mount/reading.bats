@@ -36,6 +36,35 @@ setup() { in_the_mount; }
 	done
 }
 
+# bats test_tags=kernel
+@test "readers that prefer sendfile each get their own text of one figure" {
+	need_program busybox
+	for vcores in 1 10.125 2.5; do
+		place batch mode=share vcores=$vcores
+		exec {fd}<containers/batch/allocated.vcores
+		held+=("$fd")
+	done
+	equal "$(for fd in "${held[@]}"; do busybox cat <&"$fd"; done)" $'1\n10.125\n2.5'
+}
+
+# bats test_tags=kernel
+@test "a file that was empty or truncated is copied whole, and a file can be mapped" {
+	need_program busybox
+	refused EINVAL queues/default/state sideways
+	equal "$(busybox cat queues/default/state)" running
+	place first mode=exclusive vcores=8
+	place second mode=exclusive vcores=8 wait=yes
+	is containers/second/cpus ''
+	rm placements/first
+	equal "$(busybox cat containers/second/cpus)" 8-15
+	py <<-'END'
+		import mmap
+		for path in "containers/second/cpus", "config":
+		    mapped = mmap.mmap(os.open(path, O_RDONLY), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
+		    equal(mapped[:].decode(), get(path))
+	END
+}
+
 @test "processes that use sendfile do not mix up their snapshots" {
 	py <<-'END'
 		fd, before, copy = os.open("snapshot.json", O_RDONLY), get("snapshot.json"), os.memfd_create("copy")
