@@ -22,12 +22,12 @@ static bool exists(const char *path)
 
 static bool kernel_is_new_enough(void)
 {
-	return strverscmp(CY_LINE("proc/sys/kernel/osrelease"), OLDEST_KERNEL) >= 0;
+	return strverscmp(CY_FIRST_LINE("proc/sys/kernel/osrelease"), OLDEST_KERNEL) >= 0;
 }
 
 enum cy_verdict cy_check_kernel(struct cy_finding *finding)
 {
-	struct cy_line release = cy_first_line("proc/sys/kernel/osrelease");
+	struct cy_first_line release = cy_first_line("proc/sys/kernel/osrelease");
 
 	if (kernel_is_new_enough())
 		return cy_find(finding, CY_FINE, "Linux %s", release.text);
@@ -45,7 +45,7 @@ enum cy_verdict cy_check_fuse(struct cy_finding *finding)
 
 static bool offers(const char *root, const char *controller)
 {
-	return strstr(CY_PATH(" %s ", CY_LINE(CY_PATH("./%s/cgroup.controllers", root))),
+	return strstr(CY_PATH(" %s ", CY_FIRST_LINE(CY_PATH("./%s/cgroup.controllers", root))),
 		      CY_PATH(" %s ", controller));
 }
 
@@ -107,7 +107,7 @@ enum cy_verdict cy_check_cpu_idle(struct cy_finding *finding)
 static bool is_running(const glob_t *processes, const char *pattern)
 {
 	for (size_t i = 0; i < processes->gl_pathc; i++)
-		if (fnmatch(pattern, CY_LINE(processes->gl_pathv[i]), 0) == 0)
+		if (fnmatch(pattern, CY_FIRST_LINE(processes->gl_pathv[i]), 0) == 0)
 			return true;
 	return false;
 }
@@ -125,7 +125,7 @@ enum cy_verdict cy_check_irqbalance(struct cy_finding *finding)
 
 static void add_manager(struct cy_finding *finding, const char *name, const char *remedy)
 {
-	cy_find(finding, CY_WARNING, "%s%s", finding->text.length ? ", " : "", name);
+	cy_buf_printf(&finding->text, "%s%s", finding->text.length ? ", " : "", name);
 	cy_buf_puts(&finding->remedy, remedy);
 }
 
@@ -146,7 +146,7 @@ static void find_managing_daemons(struct cy_finding *finding)
 		if (is_running(&processes, daemons[i].process))
 			add_manager(finding, daemons[i].name, daemons[i].remedy);
 	if (is_running(&processes, "tuned") &&
-	    fnmatch("*@(cpu-partitioning|realtime)*", CY_LINE("etc/tuned/active_profile"),
+	    fnmatch("*@(cpu-partitioning|realtime)*", CY_FIRST_LINE("etc/tuned/active_profile"),
 		    FNM_EXTMATCH) == 0)
 		add_manager(finding, "tuned", "sudo tuned-adm profile latency-performance\n");
 }
@@ -158,13 +158,13 @@ static void find_managed_cpusets(struct cy_finding *finding)
 	CY_AUTO_GLOB glob_t partitions = cy_glob(CY_PATH("%s/*/cpuset.cpus.partition", root));
 
 	if (cpuset.version == 1 &&
-	    cy_streq(CY_LINE(CY_PATH("%s/user/cpuset.cpu_exclusive", root)), "1") &&
+	    cy_streq(CY_FIRST_LINE(CY_PATH("%s/user/cpuset.cpu_exclusive", root)), "1") &&
 	    exists(CY_PATH("%s/system", root)))
 		add_manager(finding, "a cset shield", "sudo cset shield --reset\n");
 	for (size_t i = 0; cpuset.version == 2 && i < partitions.gl_pathc; i++) {
 		char *file = partitions.gl_pathv[i];
 
-		if (cy_streq(CY_LINE(file), "member"))
+		if (cy_streq(CY_FIRST_LINE(file), "member"))
 			continue;
 		/* The remedy is pasted into a shell, where ? stands for any character. */
 		for (char *c = file; *c; c++)
@@ -180,7 +180,7 @@ enum cy_verdict cy_check_other_managers(struct cy_finding *finding)
 	const char *kubelet_state = "var/lib/kubelet/cpu_manager_state";
 	bool hidden = access(kubelet_state, R_OK) < 0 && errno == EACCES;
 
-	if (strstr(CY_LINE(kubelet_state), "\"static\""))
+	if (strstr(CY_FIRST_LINE(kubelet_state), "\"static\""))
 		add_manager(
 			finding, "kubelet's static policy",
 			"sudo sed -i 's/^cpuManagerPolicy:.*/cpuManagerPolicy: none/' /var/lib/kubelet/config.yaml\n"

@@ -9,7 +9,7 @@ enum { LONGEST_WAKEUP_USEC = 20, MOST_IDLE_STATES = 32 };
 
 static long number_in(const char *path)
 {
-	return strtol(CY_LINE(path), NULL, 10);
+	return strtol(CY_FIRST_LINE(path), NULL, 10);
 }
 
 /* Adds the CPU that a path under CPUS is of. */
@@ -22,13 +22,13 @@ enum cy_verdict cy_check_governor(struct cy_finding *finding)
 {
 	CY_AUTO_GLOB glob_t files = cy_glob(CPUS "/cpu[0-9]*/cpufreq/scaling_governor");
 	CY_AUTO_BUF struct cy_buf list = { 0 };
-	struct cy_line example = { 0 };
+	struct cy_first_line example = { 0 };
 	struct cy_cpus slow = { 0 };
 
 	if (!files.gl_pathc)
 		return cy_find(finding, CY_FINE, "the kernel does not scale the frequency here");
 	for (size_t i = 0; i < files.gl_pathc; i++) {
-		struct cy_line governor = cy_first_line(files.gl_pathv[i]);
+		struct cy_first_line governor = cy_first_line(files.gl_pathv[i]);
 
 		/* That of an offline CPU cannot be read. */
 		if (*governor.text && !cy_streq(governor.text, "performance")) {
@@ -102,7 +102,7 @@ enum cy_verdict cy_check_rt_throttling(struct cy_finding *finding)
 
 enum cy_verdict cy_check_isolcpus(struct cy_finding *finding)
 {
-	struct cy_line isolated = cy_first_line(CPUS "/isolated");
+	struct cy_first_line isolated = cy_first_line(CPUS "/isolated");
 
 	if (!*isolated.text)
 		return cy_find(finding, CY_FINE, "is not set, so every CPU can be in a pool");
@@ -116,13 +116,13 @@ enum cy_verdict cy_check_isolcpus(struct cy_finding *finding)
 static void list_ownable(struct cy_buf *list)
 {
 	struct cy_cpus cpus = { 0 }, first_core = { 0 };
-	struct cy_line online = cy_first_line(CPUS "/online");
+	struct cy_first_line online = cy_first_line(CPUS "/online");
 	long first = strtol(online.text, NULL, 10);
 
 	cy_cpus_add(&cpus, online.text);
 	cy_cpus_add(&first_core, CY_PATH("%ld", first));
 	cy_cpus_add(&first_core,
-		    CY_LINE(CY_PATH(CPUS "/cpu%ld/topology/thread_siblings_list", first)));
+		    CY_FIRST_LINE(CY_PATH(CPUS "/cpu%ld/topology/thread_siblings_list", first)));
 	for (int cpu = 0; cpu < CY_MAX_CPUS; cpu++)
 		cpus.has[cpu] &= !first_core.has[cpu];
 	cy_buf_cpus(list, &cpus);
@@ -130,7 +130,7 @@ static void list_ownable(struct cy_buf *list)
 
 enum cy_verdict cy_check_nohz_full(struct cy_finding *finding)
 {
-	struct cy_line tickless = cy_first_line(CPUS "/nohz_full");
+	struct cy_first_line tickless = cy_first_line(CPUS "/nohz_full");
 	CY_AUTO_BUF struct cy_buf ownable = { 0 };
 
 	/* With none, some kernels print "(null)". */

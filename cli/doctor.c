@@ -1,6 +1,5 @@
 #include "cli/doctor.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "cli/command.h"
@@ -24,20 +23,6 @@ static const struct {
 	{ "nohz_full", cy_check_nohz_full },
 };
 
-enum cy_verdict cy_find(struct cy_finding *finding, enum cy_verdict verdict, const char *format,
-			...)
-{
-	struct cy_line line;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line.text, sizeof(line.text), format, args);
-	va_end(args);
-	cy_make_printable(line.text);
-	cy_buf_puts(&finding->text, line.text);
-	return verdict;
-}
-
 void cy_remedy_at_boot(struct cy_finding *finding, const char *sed_script)
 {
 	cy_buf_printf(&finding->remedy,
@@ -45,10 +30,10 @@ void cy_remedy_at_boot(struct cy_finding *finding, const char *sed_script)
 		      sed_script);
 }
 
-struct cy_line cy_first_line(const char *path)
+struct cy_first_line cy_first_line(const char *path)
 {
 	FILE *file = fopen(path, "re");
-	struct cy_line line;
+	struct cy_first_line line;
 
 	if (!file || !fgets(line.text, sizeof(line.text), file))
 		line.text[0] = '\0';

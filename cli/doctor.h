@@ -7,6 +7,7 @@
 #include <glob.h>
 
 #include "common/buf.h"
+#include "common/line.h"
 
 enum cy_verdict {
 	CY_FINE,
@@ -29,20 +30,21 @@ cy_check cy_check_kernel, cy_check_fuse, cy_check_cgroups, cy_check_cpu_idle, cy
 cy_check cy_check_governor, cy_check_idle_states, cy_check_numa_balancing, cy_check_rt_throttling,
 	cy_check_isolcpus, cy_check_nohz_full;
 
-/* Sets the text, and returns the verdict. */
-enum cy_verdict cy_find(struct cy_finding *finding, enum cy_verdict verdict, const char *format,
-			...) CY_PRINTF(3, 4);
+/* Adds to the finding's text, and yields the verdict. */
+#define cy_find(finding, verdict, ...) \
+	(cy_buf_puts(&(finding)->text, CY_LINE(__VA_ARGS__)), verdict)
+
 /* Adds a remedy that takes a change to the kernel's command line. */
 void cy_remedy_at_boot(struct cy_finding *finding, const char *sed_script);
 
 /* A file's first line; empty if it cannot be read. Lives until the end of the statement. */
-struct cy_line {
+struct cy_first_line {
 	char text[4096];
 };
 
-struct cy_line cy_first_line(const char *path);
+struct cy_first_line cy_first_line(const char *path);
 
-#define CY_LINE(path) (cy_first_line(path).text)
+#define CY_FIRST_LINE(path) (cy_first_line(path).text)
 
 #define CY_AUTO_GLOB CY_AUTO(globfree)
 

@@ -31,14 +31,13 @@ static void print_help(const struct cy_command *command)
 
 static int misused(const struct cy_command *command, const char *problem, const char *word)
 {
-	struct cy_error err;
+	struct cy_line complaint = cy_line("%s%s", problem, word);
 
-	cy_error_set(&err, EINVAL, "%s%s", problem, word);
 	if (!command) {
-		fprintf(stderr, "cpuyard: %s\nTry cpuyard --help.\n", err.text);
+		fprintf(stderr, "cpuyard: %s\nTry cpuyard --help.\n", complaint.text);
 		return EXIT_USAGE;
 	}
-	fprintf(stderr, "cpuyard: %s\nUsage: cpuyard %s %s\n", err.text, command->name,
+	fprintf(stderr, "cpuyard: %s\nUsage: cpuyard %s %s\n", complaint.text, command->name,
 		command->usage);
 	return command->failure_status ?: EXIT_USAGE;
 }

@@ -63,7 +63,7 @@ static void replace_log(const char *path, const char *line)
 void cy_oci_tell_engine(const char *reason)
 {
 	CY_AUTO_BUF struct cy_buf words = { 0 };
-	struct cy_path line = cy_path("cpuyard: %s", reason);
+	struct cy_line line = cy_line("cpuyard: %s", reason);
 	pid_t runtime = getppid();
 	const char *log;
 

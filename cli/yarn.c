@@ -106,10 +106,10 @@ void cy_yarn_set_value(struct cy_yarn_entry *entry, char *text)
 
 int cy_yarn_drop(const struct cy_yarn_entry *entry, const char *part, const char *why)
 {
-	struct cy_error note;
+	struct cy_line note =
+		cy_line("line %lu: dropped %.80s%s%.300s%s%s", entry->line, part ?: "",
+			part ? " in " : "", entry->label, why ? ": " : "", why ?: "");
 
-	cy_error_set(&note, EINVAL, "line %lu: dropped %.80s%s%.300s%s%s", entry->line, part ?: "",
-		     part ? " in " : "", entry->label, why ? ": " : "", why ?: "");
 	cy_buf_printf(&entry->yarn->notes, "%s\n", note.text);
 	return 0;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/macro.h"
+#include "common/line.h"
 
 struct cy_error {
 	int code; /* a positive errno */
@@ -27,6 +27,3 @@ void cy_error_append(struct cy_error *err, const char *format, ...) CY_PRINTF(2,
 	})
 
 #define cy_fail_oom(err) cy_fail(err, ENOMEM, "out of memory")
-
-/* Replaces control characters and bytes that are not UTF-8 with '?'. */
-void cy_make_printable(char *text);

@@ -1,13 +1,9 @@
 #include "common/log.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "common/error.h"
-
-/* The variable is inherited by programs whose stderr leads elsewhere, such as a desktop's shells.
- */
+/* The variable is also inherited by programs whose stderr leads elsewhere. */
 static bool stderr_is_journal(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");
@@ -20,15 +16,8 @@ static bool stderr_is_journal(void)
 	return cy_streq(stream, ours);
 }
 
-void cy_log(int priority, const char *format, ...)
+void cy_log_line(int priority, const char *line)
 {
-	char line[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	cy_make_printable(line);
 	if (stderr_is_journal())
 		fprintf(stderr, "<%d>%s\n", priority, line);
 	else

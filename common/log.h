@@ -3,7 +3,9 @@
 
 #include <syslog.h>
 
-#include "common/macro.h"
+#include "common/line.h"
 
-/* The priority is one of syslog's, such as LOG_WARNING. The format may use %m. */
-void cy_log(int priority, const char *format, ...) CY_PRINTF(2, 3);
+/* The priority is one of syslog's, such as LOG_WARNING. */
+void cy_log_line(int priority, const char *line);
+
+#define cy_log(priority, ...) cy_log_line(priority, CY_LINE(__VA_ARGS__))

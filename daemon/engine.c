@@ -1,5 +1,4 @@
 /* The one path from plan to commit, and the order in which work takes it. */
-#include <stdarg.h>
 #include <stdio.h>
 #include <utlist.h>
 
@@ -21,15 +20,9 @@ void cy_engine_tell_observer(const struct cy_engine *engine)
 		engine->observer.changed(engine->observer.context);
 }
 
-void cy_engine_report(struct cy_engine *engine, int priority, const char *format, ...)
+void cy_engine_report_line(struct cy_engine *engine, int priority, const char *line)
 {
-	char line[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	cy_log(priority, "%s", line);
+	cy_log_line(priority, line);
 	cy_events_add(&engine->events, line);
 	cy_engine_tell_observer(engine);
 }

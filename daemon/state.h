@@ -55,5 +55,7 @@ struct cy_engine {
 void cy_engine_run(struct cy_engine *engine);
 void cy_engine_tell_observer(const struct cy_engine *engine);
 /* An event that is also worth the log. */
-void cy_engine_report(struct cy_engine *engine, int priority, const char *format, ...)
-	CY_PRINTF(3, 4);
+void cy_engine_report_line(struct cy_engine *engine, int priority, const char *line);
+
+#define cy_engine_report(engine, priority, ...) \
+	cy_engine_report_line(engine, priority, CY_LINE(__VA_ARGS__))

@@ -1,6 +1,5 @@
 #include "enforce/steps.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -209,14 +208,7 @@ bool cy_discard_again(struct cy_enforcer *enforcer)
 	return cy_note_first(&enforcer->notes, CY_DISCARDED_NOTES);
 }
 
-void cy_report(struct cy_enforcer *enforcer, const char *format, ...)
+void cy_report_line(struct cy_enforcer *enforcer, const char *line)
 {
-	char line[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	cy_make_printable(line);
 	cy_buf_add(&enforcer->reports, line, strlen(line) + 1);
 }

@@ -43,4 +43,6 @@ void cy_discard(struct cy_enforcer *enforcer, const char *dir);
 bool cy_discard_again(struct cy_enforcer *enforcer);
 
 /* A line for `events`. */
-void cy_report(struct cy_enforcer *enforcer, const char *format, ...) CY_PRINTF(2, 3);
+void cy_report_line(struct cy_enforcer *enforcer, const char *line);
+
+#define cy_report(enforcer, ...) cy_report_line(enforcer, CY_LINE(__VA_ARGS__))
