@@ -120,6 +120,7 @@ static void book_charge(struct cy_model *model, struct cy_record *record, struct
 	if (record->spec->mode != CY_MODE_SHARE || !charge->vcores)
 		return;
 	pool->charged += direction * charge->vcores;
+	pool->n_charges += direction;
 	model->layout.shared += direction * charge->vcores;
 	file(&pool->charges, &charge->in_pool, pool_order, direction);
 	if (record->grant.mems || record->state != CY_RUNNING)

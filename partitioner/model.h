@@ -74,6 +74,7 @@ struct cy_queue {
 /* A NUMA node's pool, and the other sums that are kept per node. */
 struct cy_pool {
 	cy_vcores charged; /* by `share` containers */
+	unsigned int n_charges;
 	/* The model's own. */
 	cy_vcores fixed; /* the part of that which cannot move to another pool */
 	cy_mib bound;
