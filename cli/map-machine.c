@@ -97,7 +97,7 @@ static void draw_band(const struct layout *layout, struct span band, struct cy_b
 		bool lent = cy_streq(cpu->use, "reserved");
 
 		fill = lent ? "╍" : layout->map->screen->colour ? " " : "━";
-		cy_buf_printf(out, "\033[38;5;16;48;5;%dm", badge.colour);
+		cy_buf_printf(out, CY_ON_COLOUR, badge.colour);
 		cy_buf_printf(&label, " %c %s ", badge.letter, cpu->owner);
 		if ((int)label.length + lent > width) {
 			cy_buf_truncate(&label, 0);
@@ -123,7 +123,7 @@ static void draw_load(const struct layout *layout, const struct cpu *cpu, struct
 	int level = (int)(MIN(MAX(cpu->load, 0), 1) * 6 + 0.5);
 
 	if (cpu->owner)
-		cy_buf_printf(out, "\033[38;5;%dm", cy_map_badge(layout->map, cpu->owner).colour);
+		cy_buf_printf(out, CY_IN_COLOUR, cy_map_badge(layout->map, cpu->owner).colour);
 	else
 		cy_buf_puts(out, level ? "" : CY_FAINT);
 	cy_buf_repeat(out, bars[level], layout->cpu_width);

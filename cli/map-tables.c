@@ -2,7 +2,6 @@
 #include "cli/map.h"
 
 enum { LONGEST_NAME = 28, LONGEST_BAR = 48, SHORTEST_BAR = 8, FIGURES_WIDTH = 36 };
-enum { MOST_SHARERS = 12 };
 
 static void draw_figure(const json_t *object, const char *key, int width, const char *colour,
 			struct cy_buf *out)
@@ -94,85 +93,50 @@ void cy_map_draw_queues(const struct cy_map *map, struct cy_buf *out)
 				 " guarantee  · room to its ceiling" CY_PLAIN "\n");
 }
 
-struct entry {
-	const char *id;
-	const json_t *container;
-	json_int_t owner; /* its number; -1 if it owns no CPUs */
-	bool running;
-	double used;
-};
-
-/* Owners as the picture has them, then those in trouble, then the busiest. */
-static int compare_entries(const void *left, const void *right)
+static void draw_container(const struct cy_map *map, const char *id, int id_width, int queue_width,
+			   struct cy_buf *out)
 {
-	const struct entry *a = left, *b = right;
+	const json_t *container = json_object_get(map->containers, id);
+	const char *state = cy_json_text(container, "state");
+	struct cy_badge badge = cy_map_badge(map, id);
 
-	if (a->owner != b->owner)
-		return CY_COMPARE((uint64_t)a->owner, (uint64_t)b->owner);
-	if (a->running != b->running)
-		return CY_COMPARE(a->running, b->running);
-	return CY_COMPARE(b->used, a->used) ?: strverscmp(a->id, b->id);
-}
-
-static void draw_container(const struct cy_map *map, const struct entry *entry, int id_width,
-			   int queue_width, struct cy_buf *out)
-{
-	const json_t *container = entry->container;
-	struct cy_badge badge = cy_map_badge(map, entry->id);
-
-	if (entry->owner >= 0)
-		cy_buf_printf(out, "\033[38;5;16;48;5;%dm %c " CY_PLAIN " ", badge.colour,
-			      badge.letter);
+	if (json_object_get(map->owners, id))
+		cy_buf_printf(out, CY_ON_COLOUR " %c " CY_PLAIN " ", badge.colour, badge.letter);
 	else
 		cy_buf_puts(out, "    ");
-	cy_buf_fit(out, entry->id, id_width);
+	cy_buf_fit(out, id, id_width);
 	cy_buf_puts(out, "  ");
 	cy_buf_fit(out, cy_json_text(container, "queue"), queue_width);
 	cy_buf_printf(out, "  %-9s", cy_json_text(container, "mode"));
 	draw_figure(container, "allocated.vcores", 7, "", out);
 	draw_figure(container, "utilization.vcores", 7, "", out);
 	cy_buf_puts(out, "  ");
-	if (!entry->running)
-		cy_buf_printf(out, CY_AMBER "%s" CY_PLAIN " ", cy_json_text(container, "state"));
-	cy_buf_printf(out, "%s\n", cy_json_text(container, "cpus"));
+	if (!cy_streq(state, "running"))
+		cy_buf_printf(out, CY_AMBER "%s" CY_PLAIN " ", state);
+	cy_buf_line(out, cy_json_text(container, "cpus"));
 }
 
 void cy_map_draw_containers(const struct cy_map *map, struct cy_buf *out)
 {
-	size_t count = 0, total = json_object_size(map->containers);
-	CY_AUTO_FREE struct entry *entries = calloc(total + 1, sizeof(*entries));
+	int left_out = map->n_containers - (int)json_object_size(map->containers);
 	int longest = MIN(map->screen->columns / 4, LONGEST_NAME);
 	int id_width = (int)strlen("CONTAINER"), queue_width = (int)strlen("QUEUE");
 	json_t *container;
 	const char *id;
 
-	out->failed |= !entries;
-	if (!entries || !total)
+	if (!map->n_containers)
 		return;
 	json_object_foreach(map->containers, id, container) {
-		const json_t *number = json_object_get(map->owners, id);
+		const char *queue = cy_json_text(container, "queue");
 
-		entries[count++] = (struct entry){
-			.id = id,
-			.container = container,
-			.owner = number ? json_integer_value(number) : -1,
-			.running = cy_streq(cy_json_text(container, "state"), "running"),
-			.used = cy_json_number(container, "utilization.vcores"),
-		};
-	}
-	qsort(entries, count, sizeof(*entries), compare_entries);
-	count = MIN(count, json_object_size(map->owners) + MOST_SHARERS);
-	for (size_t i = 0; i < count; i++) {
-		const char *queue = cy_json_text(entries[i].container, "queue");
-
-		id_width = MAX(id_width, MIN((int)strlen(entries[i].id), longest));
+		id_width = MAX(id_width, MIN((int)strlen(id), longest));
 		queue_width = MAX(queue_width, MIN((int)strlen(queue), longest));
 	}
 	cy_buf_printf(out,
 		      "\n" CY_BOLD "    %-*s  %-*s  MODE      VCORES   USED  CPUS" CY_PLAIN "\n",
 		      id_width, "CONTAINER", queue_width, "QUEUE");
-	for (size_t i = 0; i < count; i++)
-		draw_container(map, &entries[i], id_width, queue_width, out);
-	if (count < total)
-		cy_buf_printf(out, CY_FAINT "    and %zu more" CY_PLAIN "\n", total - count);
+	json_object_foreach(map->containers, id, container)
+		draw_container(map, id, id_width, queue_width, out);
+	if (left_out > 0)
+		cy_buf_printf(out, CY_FAINT "    and %d more" CY_PLAIN "\n", left_out);
 }

@@ -71,20 +71,21 @@ static int draw(const char *mount, const struct cy_screen *screen, struct cy_err
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 	CY_AUTO_BUF struct cy_buf out = { 0 };
 	json_auto_t *owners = json_object();
-	json_auto_t *snapshot = NULL;
+	json_auto_t *overview = NULL;
 	struct cy_map map = { .screen = screen, .owners = owners };
 	json_error_t flaw;
-	int r = cy_mount_read(mount, "snapshot.json", &text, err);
+	int r = cy_mount_read(mount, "overview.json", &text, err);
 
 	if (r < 0)
 		return r;
-	snapshot = json_loadb(cy_buf_text(&text), text.length, 0, &flaw);
-	if (!snapshot || json_unpack_ex(snapshot, &flaw, 0, "{so so so so so}", "node", &map.node,
-					"cpus", &map.cpus, "pools", &map.pools, "queues",
-					&map.queues, "containers", &map.containers) < 0)
-		return cy_fail(err, EINVAL, "%s/snapshot.json: %s", mount, flaw.text);
+	overview = json_loadb(cy_buf_text(&text), text.length, 0, &flaw);
+	if (!overview ||
+	    json_unpack_ex(overview, &flaw, 0, "{so so so so so si}", "node", &map.node, "cpus",
+			   &map.cpus, "pools", &map.pools, "queues", &map.queues, "containers",
+			   &map.containers, "n_containers", &map.n_containers) < 0)
+		return cy_fail(err, EINVAL, "%s/overview.json: %s", mount, flaw.text);
 	number_owners(&map);
-	draw_heading(&map, json_is_true(json_object_get(snapshot, "simulated")), &out);
+	draw_heading(&map, json_is_true(json_object_get(overview, "simulated")), &out);
 	cy_map_draw_machine(&map, &out);
 	cy_map_draw_queues(&map, &out);
 	cy_map_draw_containers(&map, &out);

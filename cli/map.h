@@ -1,4 +1,4 @@
-/* The parts of `cpuyard map`. Each draws from snapshot.json, and appends whole lines. */
+/* The parts of `cpuyard map`. Each draws from overview.json, and appends whole lines. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,8 @@
 struct cy_map {
 	const struct cy_screen *screen;
 	json_t *node, *cpus, *pools, *queues, *containers;
-	json_t *owners; /* a number for each container that owns CPUs, which picks its badge */
+	int n_containers; /* with those that are left out */
+	json_t *owners;	  /* a number for each container that owns CPUs, which picks its badge */
 };
 
 void cy_map_draw_machine(const struct cy_map *map, struct cy_buf *out);

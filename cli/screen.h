@@ -13,6 +13,9 @@
 #define CY_AMBER "\033[38;5;178m"
 #define CY_RED "\033[38;5;203m"
 #define CY_BLUE "\033[38;5;74m"
+/* Formats, which take one of a terminal's 256 colours. */
+#define CY_IN_COLOUR "\033[38;5;%dm"
+#define CY_ON_COLOUR "\033[38;5;16;48;5;%dm"
 
 struct cy_screen {
 	int columns, rows;

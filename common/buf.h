@@ -40,6 +40,21 @@ static inline void cy_buf_putc(struct cy_buf *buf, char c)
 	cy_buf_add(buf, &c, 1);
 }
 
+static inline void cy_buf_line(struct cy_buf *buf, const char *text)
+{
+	cy_buf_puts(buf, text);
+	cy_buf_putc(buf, '\n');
+}
+
+/* Moves the text out of a buffer, which is then empty. */
+static inline struct cy_buf cy_buf_take(struct cy_buf *buf)
+{
+	struct cy_buf taken = *buf;
+
+	*buf = (struct cy_buf){ 0 };
+	return taken;
+}
+
 static inline const char *cy_buf_text(const struct cy_buf *buf)
 {
 	return buf->data ? buf->data : "";

@@ -39,6 +39,26 @@ void cy_attr_show_file(const struct cy_view *view, struct cy_buf *buf)
 		cy_buf_putc(buf, '\n');
 }
 
+static unsigned int count_containers(const struct cy_view *view)
+{
+	const struct cy_model *model = view->fs->model;
+
+	if (view->place == CY_AT_POOL && view->pool != CY_POOL_ANY)
+		return model->pools[view->pool].n_charges;
+	return view->queue ? view->queue->n_containers : model->n_containers;
+}
+
+cy_usec cy_attr_cost(const struct cy_view *view)
+{
+	const struct cy_model *model = view->fs->model;
+	const struct cy_cost *each = &view->attr->cost;
+	int64_t n_cpus = model->node->capacity[CY_VCORES] / CY_VCORE;
+
+	return ((int64_t)count_containers(view) * each->container +
+		(int64_t)model->n_queues * each->queue + n_cpus * each->cpu) /
+	       1000;
+}
+
 static bool is_plain(char c)
 {
 	return c >= ' ' && c <= '~' && c != '"' && c != '\\';

@@ -72,30 +72,35 @@ enum cy_attr_flag {
 	CY_NO_FILE = 1 << 0,
 	CY_NO_SNAPSHOT = 1 << 1,
 	CY_METRIC_ONLY = CY_NO_FILE | CY_NO_SNAPSHOT,
-	CY_LABEL = 1 << 2,  /* a word that labels the `info` metric */
-	CY_COSTLY = 1 << 3, /* long, and the same for every reader */
+	CY_IN_OVERVIEW = 1 << 2,
+	CY_LABEL = 1 << 3,  /* a word that labels the `info` metric */
+	CY_COSTLY = 1 << 4, /* long, and the same for every reader */
+};
+
+/* Roughly how many nanoseconds a text takes to render, for each of these that it goes through. */
+struct cy_cost {
+	unsigned int container, queue, cpu;
 };
 
 struct cy_attr {
 	const char *name;
-	const char *help;
 	enum cy_form form;
 	int64_t (*measure)(const struct cy_view *view);
-	int which; /* for a `measure` that serves several rows */
+	const char *help; /* of a number's metric */
+	int which;	  /* for a `measure` that serves several rows */
 	enum cy_resource resource;
 	void (*show)(const struct cy_view *view, struct cy_buf *buf);
 	unsigned int flags;
 	enum cy_input input;
 	enum cy_watch watch;
-	/* So many containers, a queue counting as two, take about 3 ms to show; 0: never. */
-	unsigned int forks_above;
+	struct cy_cost cost;
 };
 
-/* The two rows of a figure that is kept for each resource. */
-#define CY_AMOUNT_ROWS(name, measure, which, row_flags, help)                                    \
-	{ name ".vcores", help, CY_FORM_AMOUNT, measure, which, CY_VCORES, .flags = row_flags }, \
-	{                                                                                        \
-		name ".mb", help, CY_FORM_AMOUNT, measure, which, CY_MB, .flags = row_flags      \
+/* The two rows of a figure that is kept for each resource. More fields may follow the help. */
+#define CY_AMOUNT_ROWS(name, measure, ...)                                               \
+	{ name ".vcores", CY_FORM_AMOUNT, measure, __VA_ARGS__, .resource = CY_VCORES }, \
+	{                                                                                \
+		name ".mb", CY_FORM_AMOUNT, measure, __VA_ARGS__, .resource = CY_MB      \
 	}
 
 /* Each ends with a row that has no name. */
@@ -117,6 +122,8 @@ void cy_attr_show(const struct cy_view *view, struct cy_buf *buf);
 void cy_attr_show_number(const struct cy_attr *attr, int64_t number, struct cy_buf *buf);
 /* The content of its file. */
 void cy_attr_show_file(const struct cy_view *view, struct cy_buf *buf);
+/* About how long that takes. */
+cy_usec cy_attr_cost(const struct cy_view *view);
 /* Makes what was appended from `start` on fit between double quotes, in JSON and metrics alike. */
 void cy_escape_from(struct cy_buf *buf, size_t start);
 
@@ -128,8 +135,8 @@ cy_vcores cy_pool_allocated(const struct cy_view *view);
 cy_vcores cy_pool_utilization(const struct cy_view *view);
 
 void cy_container_show_cpus(const struct cy_view *view, struct cy_buf *buf);
-const char *cy_container_queue(const struct cy_container *container);
 
 void cy_show_status(const struct cy_view *top, struct cy_buf *buf);
 void cy_show_snapshot(const struct cy_view *top, struct cy_buf *buf);
+void cy_show_overview(const struct cy_view *top, struct cy_buf *buf);
 void cy_show_metrics(const struct cy_view *top, struct cy_buf *buf);

@@ -16,14 +16,9 @@ static void show_reason(const struct cy_view *view, struct cy_buf *buf)
 	cy_container_show_reason(view->fs->model, view->container, buf);
 }
 
-const char *cy_container_queue(const struct cy_container *container)
-{
-	return container->record->queue->path;
-}
-
 static void show_queue(const struct cy_view *view, struct cy_buf *buf)
 {
-	cy_buf_puts(buf, cy_container_queue(view->container));
+	cy_buf_puts(buf, view->container->record->queue->path);
 }
 
 static void show_mode(const struct cy_view *view, struct cy_buf *buf)
@@ -110,28 +105,30 @@ static int64_t local_memory(const struct cy_view *view)
 }
 
 const struct cy_attr cy_container_attrs[] = {
-	{ "queue", "The queue that pays", .show = show_queue, .flags = CY_LABEL },
-	{ "mode", "Its mode", .show = show_mode, .flags = CY_LABEL },
-	{ "state", "Pending, running, preempting or preempted", .show = show_state,
-	  .flags = CY_LABEL, .watch = CY_WATCH_RECORD },
-	{ "reason", "Why it is not running", .show = show_reason },
-	{ "isolation", "Shielded, pinned or shared", .show = show_isolation, .flags = CY_LABEL },
-	{ "cgroup", "The cgroup that holds its processes", .show = show_cgroup },
-	{ "owner", "Its submitter", .show = show_owner },
-	{ "preemptible", "Whether it may be preempted", .show = show_preemptible },
-	{ "cpus", "Where it may run now", .show = cy_container_show_cpus, .watch = CY_WATCH_TEXT },
-	{ "mems", "Where it may allocate memory now", .show = show_mems },
-	{ "numa", "The NUMA nodes of its CPUs", .show = show_numa },
-	{ "procs", "Its process ids", CY_FORM_LINES, .show = show_procs, .flags = CY_NO_SNAPSHOT,
+	{ "queue", .show = show_queue, .flags = CY_LABEL | CY_IN_OVERVIEW },
+	{ "mode", .show = show_mode, .flags = CY_LABEL | CY_IN_OVERVIEW },
+	{ "state", .show = show_state, .flags = CY_LABEL | CY_IN_OVERVIEW,
+	  .watch = CY_WATCH_RECORD },
+	{ "reason", .show = show_reason },
+	{ "isolation", .show = show_isolation, .flags = CY_LABEL },
+	{ "cgroup", .show = show_cgroup },
+	{ "owner", .show = show_owner },
+	{ "preemptible", .show = show_preemptible },
+	{ "cpus", .show = cy_container_show_cpus, .flags = CY_IN_OVERVIEW, .watch = CY_WATCH_TEXT },
+	{ "mems", .show = show_mems },
+	{ "numa", .show = show_numa },
+	{ "procs", CY_FORM_LINES, .show = show_procs, .flags = CY_NO_SNAPSHOT,
 	  .input = CY_INPUT_PROCS },
-	CY_AMOUNT_ROWS("allocated", allocated, 0, 0, "What the container is charged"),
-	CY_AMOUNT_ROWS("utilization", utilization, 0, 0, "What the container uses"),
-	{ "cpu.seconds", "CPU time used", CY_FORM_SECONDS, cpu_time, .flags = CY_METRIC_ONLY },
-	{ "cpu_wait.seconds", "Time spent waiting for a CPU", CY_FORM_SECONDS, cpu_wait },
-	{ "throttled.seconds", "Time held back by its limit", CY_FORM_SECONDS, throttled,
+	CY_AMOUNT_ROWS("allocated", allocated, "What the container is charged",
+		       .flags = CY_IN_OVERVIEW),
+	CY_AMOUNT_ROWS("utilization", utilization, "What the container uses",
+		       .flags = CY_IN_OVERVIEW),
+	{ "cpu.seconds", CY_FORM_SECONDS, cpu_time, "CPU time used", .flags = CY_METRIC_ONLY },
+	{ "cpu_wait.seconds", CY_FORM_SECONDS, cpu_wait, "Time spent waiting for a CPU" },
+	{ "throttled.seconds", CY_FORM_SECONDS, throttled, "Time held back by its limit",
 	  .flags = CY_METRIC_ONLY },
-	{ "local_memory", "The share of its memory that is on its CPUs' NUMA nodes", CY_FORM_RATIO,
-	  local_memory },
+	{ "local_memory", CY_FORM_RATIO, local_memory,
+	  "The share of its memory that is on its CPUs' NUMA nodes" },
 	{ 0 },
 };
 

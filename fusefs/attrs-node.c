@@ -36,13 +36,12 @@ static void show_map(const struct cy_view *view, struct cy_buf *buf)
 }
 
 const struct cy_attr cy_node_attrs[] = {
-	{ "capacity.vcores", "The number of managed CPUs", CY_FORM_AMOUNT, capacity },
-	{ "capacity.mb", "The memory that the root queue holds", CY_FORM_AMOUNT, capacity,
+	{ "capacity.vcores", CY_FORM_AMOUNT, capacity, "The number of managed CPUs" },
+	{ "capacity.mb", CY_FORM_AMOUNT, capacity, "The memory that the root queue holds",
 	  .resource = CY_MB, .flags = CY_METRIC_ONLY },
-	CY_AMOUNT_ROWS("allocated", root_figure, CY_ALLOCATED, 0, "What containers are charged"),
-	CY_AMOUNT_ROWS("utilization", root_figure, CY_UTILIZATION, 0, "What containers use"),
-	{ "free_cpus", "The CPUs that could still be owned", .show = show_free_cpus },
-	{ "map", "A line per CPU: cpu core llc numa package kind owner", CY_FORM_LINES,
-	  .show = show_map, .flags = CY_NO_SNAPSHOT | CY_COSTLY },
+	CY_AMOUNT_ROWS("allocated", root_figure, "What containers are charged", CY_ALLOCATED),
+	CY_AMOUNT_ROWS("utilization", root_figure, "What containers use", CY_UTILIZATION),
+	{ "free_cpus", .show = show_free_cpus },
+	{ "map", CY_FORM_LINES, .show = show_map, .flags = CY_NO_SNAPSHOT | CY_COSTLY },
 	{ 0 },
 };

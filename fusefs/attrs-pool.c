@@ -42,7 +42,14 @@ static bool is_in_any_pool(const struct cy_record *record)
 	       record->spec->mode == CY_MODE_ANY;
 }
 
-/* Adds up what the pool's containers use, and lists them if there is somewhere to. */
+/* Returns the vcores that it uses, and lists it if there is somewhere to. */
+static cy_vcores count_in(const struct cy_container *container, struct cy_buf *ids)
+{
+	if (ids)
+		cy_buf_line(ids, container->id);
+	return container->usage.now[CY_VCORES];
+}
+
 static cy_vcores survey(const struct cy_view *view, struct cy_buf *ids)
 {
 	const struct cy_model *model = view->fs->model;
@@ -50,25 +57,16 @@ static cy_vcores survey(const struct cy_view *view, struct cy_buf *ids)
 
 	if (view->pool == CY_POOL_ANY) {
 		for (struct cy_container *c = cy_model_container_after(model, 0); c;
-		     c = cy_container_next(c)) {
-			if (!is_in_any_pool(c->record))
-				continue;
-			used += c->usage.now[CY_VCORES];
-			if (ids)
-				cy_buf_printf(ids, "%s\n", c->id);
-		}
+		     c = cy_container_next(c))
+			if (is_in_any_pool(c->record))
+				used += count_in(c, ids);
 		return used;
 	}
+	/* One that spans pools counts in each as it is charged. */
 	for (struct cy_charge *charge = cy_pool_first(&model->pools[view->pool]); charge;
-	     charge = cy_pool_next(charge)) {
-		const struct cy_container *c = charge->record->container;
-
-		/* One that spans pools counts in each as it is charged. */
-		used += c->usage.now[CY_VCORES] * charge->vcores /
+	     charge = cy_pool_next(charge))
+		used += count_in(charge->record->container, ids) * charge->vcores /
 			MAX(charge->record->size[CY_VCORES], 1);
-		if (ids)
-			cy_buf_printf(ids, "%s\n", c->id);
-	}
 	return used;
 }
 
@@ -88,11 +86,11 @@ cy_vcores cy_pool_allocated(const struct cy_view *view)
 }
 
 const struct cy_attr cy_pool_attrs[] = {
-	{ "cpus", "The CPUs in the pool now", .show = cy_pool_show_cpus },
-	{ "containers", "The IDs in it", CY_FORM_LINES, .show = show_containers,
-	  .flags = CY_NO_SNAPSHOT | CY_COSTLY },
-	{ "allocated.vcores", "What is charged to the pool", CY_FORM_AMOUNT, cy_pool_allocated },
-	{ "utilization.vcores", "What the pool's containers use", CY_FORM_AMOUNT,
-	  cy_pool_utilization },
+	{ "cpus", .show = cy_pool_show_cpus },
+	{ "containers", CY_FORM_LINES, .show = show_containers, .flags = CY_NO_SNAPSHOT | CY_COSTLY,
+	  .cost.container = 150 },
+	{ "allocated.vcores", CY_FORM_AMOUNT, cy_pool_allocated, "What is charged to the pool" },
+	{ "utilization.vcores", CY_FORM_AMOUNT, cy_pool_utilization,
+	  "What the pool's containers use", .flags = CY_COSTLY, .cost.container = 120 },
 	{ 0 },
 };

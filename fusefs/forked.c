@@ -8,7 +8,10 @@
 #include "common/file.h"
 #include "fusefs/tree.h"
 
-enum { PATIENCE_SECONDS = 10 };
+enum {
+	LONGEST_INLINE_USEC = 3000, /* about what a fork takes */
+	PATIENCE_SECONDS = 30,
+};
 
 /* The kernel's message, as it came. */
 struct waiting_call {
@@ -19,24 +22,32 @@ struct waiting_call {
 	char message[];
 };
 
+/* A process that renders the text of one inode into `file`. */
+struct child {
+	pid_t pid; /* 0: none */
+	int file;
+	fuse_ino_t ino;
+	uint64_t epoch;
+};
+
 struct cy_forked {
 	struct cy_fs *fs;
 	struct waiting_call *calls;
 	uint64_t epoch; /* rises with each change */
 	bool replaying;
-	/* The child, or 0, and what it renders into `file`. */
-	pid_t child;
-	int file;
-	fuse_ino_t ino;
-	uint64_t child_epoch;
+	struct child children[3]; /* so that `status` need not wait for a scrape */
 };
+
+#define cy_for_each_slot(child, forked)                \
+	for (struct child *child = (forked)->children; \
+	     (child) < (forked)->children + CY_COUNT((forked)->children); (child)++)
 
 struct cy_forked *cy_forked_new(struct cy_fs *fs)
 {
-	struct cy_forked *forked = malloc(sizeof(*forked));
+	struct cy_forked *forked = calloc(1, sizeof(*forked));
 
 	if (forked)
-		*forked = (struct cy_forked){ fs, .file = -1 };
+		forked->fs = fs;
 	return forked;
 }
 
@@ -46,10 +57,12 @@ void cy_forked_free(struct cy_forked *forked)
 
 	if (!forked)
 		return;
-	if (forked->child) {
-		kill(forked->child, SIGKILL);
-		waitpid(forked->child, NULL, 0);
-		close(forked->file);
+	cy_for_each_slot(child, forked) {
+		if (!child->pid)
+			continue;
+		kill(child->pid, SIGKILL);
+		waitpid(child->pid, NULL, 0);
+		close(child->file);
 	}
 	DL_FOREACH_SAFE(forked->calls, call, next)
 		free(call);
@@ -72,41 +85,50 @@ static _Noreturn void be_child(const struct cy_view *view, int file)
  * Returns once the child has closed its copies of our descriptors, which until then keep alive
  * the mount, locks, and what epoll watches.
  */
-static bool start_child(struct cy_forked *forked, const struct cy_view *view)
+static bool start_child(struct cy_forked *forked, const struct cy_view *view, struct child *child)
 {
 	CY_AUTO_CLOSE int file = memfd_create("text", MFD_CLOEXEC);
 	int ends[2];
-	pid_t child;
+	pid_t pid;
 	char none;
 
 	if (file < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return false;
-	child = cy_enforcer_fork(cy_engine_enforcer(forked->fs->engine));
-	if (child == 0)
+	pid = cy_enforcer_fork(cy_engine_enforcer(forked->fs->engine));
+	if (pid == 0)
 		be_child(view, file);
 	close(ends[1]);
 	TEMP_FAILURE_RETRY(read(ends[0], &none, 1));
 	close(ends[0]);
-	if (child < 0)
+	if (pid < 0)
 		return false;
-	forked->child = child;
-	forked->file = cy_take_fd(&file);
-	forked->ino = cy_view_identity(view);
-	forked->child_epoch = forked->epoch;
+	*child = (struct child){ pid, cy_take_fd(&file), cy_view_identity(view), forked->epoch };
 	return true;
+}
+
+/* Whether a child is at work on this text, or will be when one has ended. */
+static bool find_child(struct cy_forked *forked, const struct cy_view *view)
+{
+	struct child *vacant = NULL;
+
+	cy_for_each_slot(child, forked) {
+		if (!child->pid)
+			vacant = child;
+		else if (child->ino == cy_view_identity(view))
+			return true;
+	}
+	return !vacant || start_child(forked, view, vacant);
 }
 
 bool cy_forked_takes_call(struct cy_forked *forked, const struct cy_view *view)
 {
-	const struct cy_model *model = view->fs->model;
 	const struct fuse_buf *message = &view->fs->buffer;
 	CY_AUTO_FREE struct waiting_call *call = NULL;
 
-	if (!view->attr->forks_above || forked->replaying ||
-	    model->n_containers + 2 * model->n_queues <= view->attr->forks_above)
+	if (forked->replaying || cy_attr_cost(view) <= LONGEST_INLINE_USEC)
 		return false;
 	call = malloc(sizeof(*call) + message->size);
-	if (!call || (!forked->child && !start_child(forked, view)))
+	if (!call || !find_child(forked, view))
 		return false;
 	*call = (struct waiting_call){ .ino = cy_view_identity(view),
 				       .epoch = forked->epoch,
@@ -139,30 +161,39 @@ static void replay(struct cy_forked *forked, fuse_ino_t ino, uint64_t epoch)
 	forked->replaying = false;
 }
 
-static void start_next(struct cy_forked *forked)
+/* The inode of the oldest call that neither has a child nor can get one; 0 if there is none. */
+static fuse_ino_t find_children(struct cy_forked *forked)
 {
+	const struct cy_caller anyone = { 0 };
+	struct waiting_call *call;
 	struct cy_view view;
 
-	while (forked->calls && !forked->child)
-		if (cy_view_of(forked->fs, &(struct cy_caller){ 0 }, forked->calls->ino, &view) <
-			    0 ||
-		    !start_child(forked, &view))
-			replay(forked, forked->calls->ino, forked->epoch);
+	DL_FOREACH(forked->calls, call)
+		if (cy_view_of(forked->fs, &anyone, call->ino, &view) < 0 ||
+		    !find_child(forked, &view))
+			return call->ino;
+	return 0;
+}
+
+static void collect(struct cy_forked *forked, struct child *child)
+{
+	int status = -1;
+
+	if (!child->pid || waitpid(child->pid, &status, WNOHANG) == 0)
+		return;
+	if (status == 0)
+		cy_texts_keep(forked->fs, child->ino, cy_text_map(child->file));
+	close(child->file);
+	child->pid = 0;
+	replay(forked, child->ino, child->epoch);
+	if (child->epoch != forked->epoch)
+		cy_texts_expire(forked->fs, CY_NEVER);
 }
 
 void cy_forked_collect(struct cy_forked *forked)
 {
-	CY_AUTO_CLOSE int file = -1;
-	int status = -1;
-
-	if (!forked->child || waitpid(forked->child, &status, WNOHANG) == 0)
-		return;
-	forked->child = 0;
-	file = cy_take_fd(&forked->file);
-	if (status == 0)
-		cy_texts_keep(forked->fs, forked->ino, cy_text_map(file));
-	replay(forked, forked->ino, forked->child_epoch);
-	if (forked->child_epoch != forked->epoch)
-		cy_texts_expire(forked->fs, CY_NEVER);
-	start_next(forked);
+	cy_for_each_slot(child, forked)
+		collect(forked, child);
+	for (fuse_ino_t ino; (ino = find_children(forked));)
+		replay(forked, ino, forked->epoch);
 }

@@ -14,5 +14,5 @@ void cy_forked_free(struct cy_forked *forked);
 bool cy_forked_takes_call(struct cy_forked *forked, const struct cy_view *view);
 /* Calls from now on must not get a text that was begun earlier. */
 void cy_forked_outdate(struct cy_forked *forked);
-/* If the child has ended, serves the calls that waited for it. */
+/* Serves the calls that waited for the children that have ended. */
 void cy_forked_collect(struct cy_forked *forked);

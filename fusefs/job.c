@@ -4,14 +4,6 @@
 
 #include "common/reader.h"
 
-static struct cy_buf take_buf(struct cy_buf *buf)
-{
-	struct cy_buf taken = *buf;
-
-	*buf = (struct cy_buf){ 0 };
-	return taken;
-}
-
 static bool ends_in_pids(const struct cy_buf *text)
 {
 	CY_AUTO_READER struct cy_reader reader = { 0 };
@@ -144,7 +136,7 @@ static int prepare_setting(struct cy_job *job, struct cy_writer *writer)
 	}
 	if (!joined || !is_one_value(writer, value)) {
 		cy_buf_free(value);
-		*value = take_buf(&writer->text);
+		*value = cy_buf_take(&writer->text);
 	}
 	cy_buf_add(&job->text, cy_buf_text(value), value->length);
 	job->text.failed |= value->failed;
@@ -155,7 +147,7 @@ static int prepare_setting(struct cy_job *job, struct cy_writer *writer)
 static int prepare_config(struct cy_job *job, struct cy_writer *writer)
 {
 	job->call.request.kind = CY_CONFIGURE;
-	job->text = take_buf(&writer->text);
+	job->text = cy_buf_take(&writer->text);
 	return 1;
 }
 

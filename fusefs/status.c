@@ -1,5 +1,6 @@
 /* `status`, for people: a summary and three tables, which fit 24 lines however much there is. */
 #include "fusefs/attr.h"
+#include "fusefs/notable.h"
 
 enum table { POOLS, QUEUES, CONTAINERS, TABLES };
 
@@ -104,7 +105,7 @@ static void add_container(const struct cy_view *view, struct cy_buf *buf)
 	size_t start;
 
 	add_name(buf, container->id, NAME_WIDTH);
-	add_name(buf, cy_container_queue(container), 10);
+	add_name(buf, record->queue->path, 10);
 	cy_buf_printf(buf, "%-9s %-10s ", cy_mode_names[record->spec->mode],
 		      cy_state_names[record->state]);
 	start = buf->length;
@@ -114,23 +115,17 @@ static void add_container(const struct cy_view *view, struct cy_buf *buf)
 		      CY_VCORES_STR(container->usage.now[CY_VCORES]));
 }
 
-static bool stands_out(const struct cy_record *record)
-{
-	return record->state != CY_RUNNING || record->grant.held;
-}
-
-/* Owners of cores and those that are not running come first. */
 static void add_containers(struct cy_view *view, unsigned int rows, struct cy_buf *buf)
 {
+	struct cy_container *picked[TABLE_LINES];
+	size_t count = cy_pick_notable(view->fs->model, true, picked, rows);
+
 	cy_buf_printf(buf, "\n%-*s %-10s %-9s %-10s %-11s %6s %7s\n", NAME_WIDTH, "CONTAINER",
 		      "QUEUE", "MODE", "STATE", "CPUS", "VCORES", "USED");
-	for (int pass = 0; pass < 2; pass++)
-		for (view->container = cy_model_container_after(view->fs->model, 0);
-		     view->container && rows; view->container = cy_container_next(view->container))
-			if (stands_out(view->container->record) == (pass == 0)) {
-				add_container(view, buf);
-				rows--;
-			}
+	for (size_t i = 0; i < count; i++) {
+		view->container = picked[i];
+		add_container(view, buf);
+	}
 }
 
 void cy_show_status(const struct cy_view *top, struct cy_buf *buf)
@@ -144,13 +139,14 @@ void cy_show_status(const struct cy_view *top, struct cy_buf *buf)
 		{ "containers", add_containers },
 	};
 	const struct cy_model *model = top->fs->model;
-	unsigned int rows[TABLES] = { [CONTAINERS] = model->n_containers }, lines[TABLES] = { 0 };
+	unsigned int rows[TABLES] = {
+		[QUEUES] = model->n_queues, [CONTAINERS] = model->n_containers
+	};
+	unsigned int lines[TABLES] = { 0 };
 	struct cy_view view = *top;
 
 	for (int pool = -1; (pool = cy_pool_after(model, pool)) >= 0;)
 		rows[POOLS]++;
-	for (struct cy_queue *queue = model->root; queue; queue = cy_queue_walk(queue, model->root))
-		rows[QUEUES]++;
 	share_lines(rows, lines);
 	add_summary(top, buf);
 	for (enum table table = 0; table < TABLES; table++) {

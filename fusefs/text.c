@@ -14,22 +14,26 @@ struct cy_text *cy_text_take(struct cy_buf *buf)
 		cy_buf_free(buf);
 		return NULL;
 	}
-	*text = (struct cy_text){ 1, *buf };
-	*buf = (struct cy_buf){ 0 };
+	*text = (struct cy_text){ .references = 1, .buf = cy_buf_take(buf) };
 	return text;
 }
 
 struct cy_text *cy_text_map(int fd)
 {
-	CY_AUTO_FREE struct cy_text *text = malloc(sizeof(*text));
+	struct cy_text *text = cy_text_take(&(struct cy_buf){ 0 });
 	off_t size = lseek(fd, 0, SEEK_END);
-	void *bytes =
-		text && size > 0 ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+	void *bytes;
 
-	if (bytes == MAP_FAILED)
+	if (!text || size == 0)
+		return text;
+	bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	if (bytes == MAP_FAILED) {
+		cy_text_unref(text);
 		return NULL;
-	*text = (struct cy_text){ 1, { bytes, size }, .mapped = true };
-	return CY_TAKE(text);
+	}
+	text->buf = (struct cy_buf){ .data = bytes, .length = size };
+	text->mapped = true;
+	return text;
 }
 
 struct cy_text *cy_text_ref(struct cy_text *text)

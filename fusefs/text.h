@@ -10,7 +10,8 @@ struct cy_text {
 	unsigned int references;
 	struct cy_buf buf;
 	bool mapped; /* the buffer is a mapped file, with no NUL at its end */
-		     /* While it is among the mount's recent texts. */
+
+	/* While it is among the mount's recent texts. */
 	fuse_ino_t ino;
 	cy_usec made_at;
 };

@@ -21,6 +21,16 @@ on_terminal() {
 	diff -u "$BATS_TEST_DIRNAME/client-map.expected" "$T/map"
 }
 
+@test "of many containers it lists the owners, then those that wait, and counts the rest" {
+	start_simulated
+	for n in {1..20}; do place "idle$n" mode=any vcores=1; done
+	place second mode=exclusive cpus=8-15
+	place first mode=exclusive cpus=2-3
+	place waiting mode=exclusive vcores=8 wait=yes
+	equal "$(cpuyard map | sed '1,/CONTAINER/d' | cut -c5-14 | xargs)" \
+		"first second waiting $(echo idle{1..11}) and 9 more"
+}
+
 @test "every CPU is drawn once, within the width, from 2 to 512 CPUs" {
 	for machine in '2 core:1 pu:2' '12 pack:3 core:4 pu:1' '160 pack:2 numa:1 l3:10 core:1 pu:8' \
 		'512 pack:2 numa:2 l3:8 core:8 pu:2'; do

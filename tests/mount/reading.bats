@@ -198,6 +198,21 @@ setup() { in_the_mount; }
 	END
 }
 
+@test "several long files can be rendered at once" {
+	printf '[queue q%s]\n' {1..3000} >.new
+	for n in {1..26}; do printf "[placement p$n-%s]\nqueue=q1\nmode=any\n" {1..1000}; done >>.new
+	mv .new config
+	py <<-'END'
+		from concurrent.futures import ThreadPoolExecutor
+		paths = ("status", "config", "overview.json", "queues/containers", "queues/q1/containers",
+		         "pools/any/containers", "pools/any/utilization.vcores", "pools/numa0/containers")
+		texts = dict(zip(paths, ThreadPoolExecutor(len(paths)).map(get, paths)))
+		for path in paths:
+		    equal(texts[path], get(path))
+		equal([len(texts[path].split()) for path in paths[3:]], [26000, 26000, 26000, 1, 0])
+	END
+}
+
 @test "a large node's files are the same if the child that renders them fails" {
 	need_program prlimit
 	mkdir queues/q{1..800}
