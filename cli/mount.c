@@ -1,13 +1,8 @@
 #include "cli/mount.h"
 
-#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/vfs.h>
-
-#ifndef FUSE_SUPER_MAGIC /* in Linux's headers since 5.17 */
-#define FUSE_SUPER_MAGIC 0x65735546
-#endif
 
 struct cy_path cy_path(const char *format, ...)
 {
@@ -29,7 +24,7 @@ int cy_mount_check(const char *mount, struct cy_error *err)
 		return cy_fail(err, ENOTCONN, "the cpuyardd at %s has died; start it again", mount);
 	if (code && code != ENOENT)
 		return cy_fail(err, code, "%s: %s", mount, strerror(code));
-	if (code || fs.f_type != FUSE_SUPER_MAGIC || access(CY_PATH("%s/config", mount), F_OK) < 0)
+	if (code || fs.f_type != CY_FUSE_MAGIC || access(CY_PATH("%s/config", mount), F_OK) < 0)
 		return cy_fail(
 			err, ENOTCONN,
 			"no cpuyardd is running at %s; start it, or name its mount with --mount or $CPUYARD_MOUNT",

@@ -5,6 +5,9 @@
 
 #include "common/buf.h"
 
+/* What statfs(2) gives for a FUSE mount. Linux's headers have it only since 5.17. */
+enum { CY_FUSE_MAGIC = 0x65735546 };
+
 /* Appends up to the end of the file; -EFBIG once there are more than `limit` bytes. */
 int cy_read_fd(int fd, size_t limit, struct cy_buf *buf);
 int cy_read_file(int dir_fd, const char *path, size_t limit, struct cy_buf *buf);

@@ -34,8 +34,7 @@ static void interrupted(fuse_req_t req, void *context)
 
 void cy_fs_call_submit(struct cy_fs_call *call)
 {
-	/* Otherwise libfuse would call back at once, about a request that the engine has not seen.
-	 */
+	/* libfuse would call back at once, about a request that the engine has not seen yet. */
 	if (!fuse_req_interrupted(call->req))
 		fuse_req_interrupt_func(call->req, interrupted, call);
 	cy_engine_submit(call->fs->engine, &call->request);

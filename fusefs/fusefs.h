@@ -17,5 +17,5 @@ void cy_fs_unmount(struct cy_fs *fs);
 int cy_fs_fd(const struct cy_fs *fs);
 /* Answers a bounded number of calls and never blocks. -ENODEV once someone has unmounted it. */
 int cy_fs_serve(struct cy_fs *fs);
-/* To be called on SIGCHLD: a large node's longest files are rendered by a child process. */
+/* To be called on SIGCHLD: a large node's long files are rendered by child processes. */
 void cy_fs_child_ended(struct cy_fs *fs);

@@ -1,10 +1,8 @@
 #include "fusefs/handle.h"
 
-#include <poll.h>
-#include <utlist.h>
-
+#include "fusefs/private.h"
 #include "fusefs/tree.h"
-#include "fusefs/user.h"
+#include "fusefs/watch.h"
 #include "fusefs/writer.h"
 
 enum {
@@ -29,17 +27,22 @@ static int compare_handles(const struct cy_link *first, const struct cy_link *se
 	return CY_COMPARE(b->number, a->number);
 }
 
-static struct cy_handle *first_from(struct cy_fs *fs, fuse_ino_t ino, pid_t pid)
+struct cy_handle *cy_handle_from(struct cy_fs *fs, fuse_ino_t ino, pid_t pid)
 {
 	const struct cy_handle probe = { .ino = ino, .opener.pid = pid, .number = UINT64_MAX };
 
 	return handle_at(cy_tree_after(&fs->handles, &probe.by_file, compare_handles));
 }
 
+struct cy_handle *cy_handle_next(const struct cy_handle *handle)
+{
+	return handle_at(cy_tree_next(&handle->by_file));
+}
+
 bool cy_handle_is_alone(const struct cy_handle *handle)
 {
 	const struct cy_handle *before = handle_at(cy_tree_previous(&handle->by_file));
-	const struct cy_handle *after = handle_at(cy_tree_next(&handle->by_file));
+	const struct cy_handle *after = cy_handle_next(handle);
 
 	return !(before && before->ino == handle->ino) && !(after && after->ino == handle->ino);
 }
@@ -107,13 +110,15 @@ int cy_handle_new(const struct cy_view *view, int flags, struct cy_handle **hand
 	made = malloc(sizeof(*made));
 	if (!made)
 		return cy_fail_oom(err);
-	*made = (struct cy_handle){ fs,
-				    user,
-				    view->caller,
-				    view->ino,
-				    ++fs->last_number,
-				    view->attr,
-				    cy_private_ref(view->private_file) };
+	*made = (struct cy_handle){
+		.fs = fs,
+		.user = user,
+		.opener = view->caller,
+		.ino = view->ino,
+		.number = ++fs->last_number,
+		.attr = view->attr,
+		.private_file = cy_private_ref(view->private_file),
+	};
 	user->n_handles++;
 	cy_tree_add(&fs->handles, &made->by_file, compare_handles);
 	if ((flags & O_ACCMODE) != O_RDONLY)
@@ -129,20 +134,6 @@ int cy_handle_new(const struct cy_view *view, int flags, struct cy_handle **hand
 	return 0;
 }
 
-static void set_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
-{
-	bool listed = handle->attr->watch != CY_WATCH_RECORD;
-
-	if (handle->poll) {
-		fuse_pollhandle_destroy(handle->poll);
-		if (listed)
-			DL_DELETE(handle->fs->watchers, handle);
-	}
-	handle->poll = poll;
-	if (poll && listed)
-		DL_APPEND(handle->fs->watchers, handle);
-}
-
 void cy_handle_free(struct cy_handle *handle)
 {
 	struct cy_fs *fs = handle->fs;
@@ -151,7 +142,7 @@ void cy_handle_free(struct cy_handle *handle)
 		cy_private_unlink(fs, handle->private_file);
 	cy_private_unref(fs, handle->private_file);
 	cy_writer_free(handle->writer);
-	set_poll(handle, NULL);
+	cy_watch_end(handle);
 	cy_text_release(fs, handle->text);
 	cy_tree_remove(&fs->handles, &handle->by_file);
 	handle->user->held -= handle->charged;
@@ -256,11 +247,21 @@ static off_t events_size(const struct cy_handle *handle)
 	       (off_t)(events.end - MAX(handle->at_event + handle->text->buf.length, events.start));
 }
 
+bool cy_handle_has_unread_text(const struct cy_handle *handle)
+{
+	return handle->position < text_end(handle);
+}
+
+bool cy_handle_has_new_events(const struct cy_handle *handle)
+{
+	return events_size(handle) > MAX(handle->position, text_end(handle));
+}
+
 /* fstat(2) does not say which descriptor it means, so the process's newest stands in. */
 static const struct cy_handle *newest_handle(const struct cy_view *view)
 {
 	pid_t pid = view->viewer ?: view->caller.pid;
-	const struct cy_handle *handle = first_from(view->fs, view->ino, pid);
+	const struct cy_handle *handle = cy_handle_from(view->fs, view->ino, pid);
 
 	return handle && handle->ino == view->ino && handle->opener.pid == pid &&
 			       handle->opener.uid == view->caller.uid
@@ -284,7 +285,7 @@ off_t cy_view_size(const struct cy_view *view)
 		return (off_t)view->private_file->content.length;
 	if (open && view->attr->watch == CY_WATCH_EVENTS)
 		return events_size(open);
-	if (open && open->text && (!open->spent || open->position < text_end(open)))
+	if (open && open->text && (!open->spent || cy_handle_has_unread_text(open)))
 		return (off_t)open->text->buf.length;
 	return cy_text_of(view, &text) ?: (off_t)text->buf.length;
 }
@@ -296,65 +297,4 @@ off_t cy_handle_seek_end(struct cy_handle *handle, const struct cy_view *view)
 	handle->position =
 		handle->attr->watch == CY_WATCH_EVENTS ? events_size(handle) : text_end(handle);
 	return handle->position;
-}
-
-/* The events that say the file has changed since its text was taken. */
-static unsigned int news(const struct cy_handle *handle)
-{
-	const unsigned int changed = POLLIN | POLLRDNORM | POLLPRI;
-	CY_AUTO_TEXT struct cy_text *now = NULL;
-	struct cy_view view;
-
-	if (handle->attr->watch == CY_WATCH_EVENTS)
-		return events_size(handle) > MAX(handle->position, text_end(handle)) ? changed : 0;
-	if (cy_view_of(handle->fs, &handle->opener, handle->ino, &view) < 0)
-		return changed | POLLHUP;
-	if (cy_text_of(&view, &now) < 0)
-		return changed;
-	return cy_streq(cy_buf_text(&now->buf), cy_buf_text(&handle->text->buf)) ? 0 : changed;
-}
-
-unsigned int cy_handle_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
-{
-	unsigned int ready;
-
-	if (handle->attr->watch == CY_WATCH_NONE) {
-		if (poll)
-			fuse_pollhandle_destroy(poll);
-		return POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
-	}
-	if (poll)
-		set_poll(handle, poll);
-	ready = news(handle);
-	handle->spent |= ready != 0;
-	handle->pieces = 0;
-	return handle->position < text_end(handle) ? ready | POLLIN | POLLRDNORM : ready;
-}
-
-/* The kernel then polls again, and asks to be woken again if there was nothing. */
-static void wake(struct cy_handle *handle)
-{
-	if (handle->poll)
-		fuse_lowlevel_notify_poll(handle->poll);
-	set_poll(handle, NULL);
-}
-
-void cy_handles_wake_container(struct cy_fs *fs, const struct cy_container *container)
-{
-	fuse_ino_t first = cy_ino(CY_AT_CONTAINER, container->serial, 0);
-	fuse_ino_t end = cy_ino(CY_AT_CONTAINER + 1, container->serial, 0);
-
-	for (struct cy_handle *handle = first_from(fs, first, 0); handle && handle->ino < end;
-	     handle = handle_at(cy_tree_next(&handle->by_file)))
-		if (handle->attr->watch == CY_WATCH_RECORD)
-			wake(handle);
-}
-
-void cy_handles_wake_watchers(struct cy_fs *fs)
-{
-	struct cy_handle *handle, *next;
-
-	DL_FOREACH_SAFE(fs->watchers, handle, next)
-		if (news(handle))
-			wake(handle);
 }

@@ -1,6 +1,6 @@
 /*
- * An open file: the text that it reads, and what it is polled for. The text is taken at open and
- * again whenever reading starts over from offset 0, as in sysfs.
+ * An open file, and the text that it reads. That is taken at open, and again whenever reading
+ * starts over from offset 0, as in sysfs.
  */
 #pragma once
 
@@ -43,16 +43,18 @@ void cy_handle_account(struct cy_handle *handle);
 void cy_handle_answer(struct cy_handle *handle, struct cy_text *answer);
 
 void cy_handle_read(struct cy_handle *handle, fuse_req_t req, size_t size, off_t offset);
-/* Takes over `poll`, which may be NULL, and returns the events that are ready. */
-unsigned int cy_handle_poll(struct cy_handle *handle, struct fuse_pollhandle *poll);
+bool cy_handle_has_unread_text(const struct cy_handle *handle);
+/* Of `events`: whether there are lines beyond both its text and its position. */
+bool cy_handle_has_new_events(const struct cy_handle *handle);
 
-/* By this caller. */
+/* Whether this caller has it open. */
 bool cy_view_is_open(const struct cy_view *view);
 /* The size of what this caller is reading or would read, or a negative errno. */
 off_t cy_view_size(const struct cy_view *view);
 /* The same for lseek(2) to the end, after which nothing is left to be read. */
 off_t cy_handle_seek_end(struct cy_handle *handle, const struct cy_view *view);
 
-void cy_handles_wake_container(struct cy_fs *fs, const struct cy_container *container);
-void cy_handles_wake_watchers(struct cy_fs *fs);
+/* All handles are in order of inode, then process. These return NULL at the end. */
+struct cy_handle *cy_handle_from(struct cy_fs *fs, fuse_ino_t ino, pid_t pid);
+struct cy_handle *cy_handle_next(const struct cy_handle *handle);
 void cy_handles_free(struct cy_fs *fs);

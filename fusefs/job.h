@@ -1,4 +1,7 @@
-/* What a writer has been given so far, and the job that one call makes of it. */
+/*
+ * What a writer has been given so far, and the job that one call makes of it. job.c knows when each
+ * kind of file has been told enough; writer.c takes the calls, and replies to them.
+ */
 #pragma once
 
 #include "fusefs/call.h"
@@ -6,7 +9,8 @@
 
 struct cy_writer {
 	enum cy_input input;
-	struct cy_buf file, name;
+	struct cy_buf file; /* its path in the mount */
+	struct cy_buf name; /* the ID, or the path of the queue */
 	const struct cy_setting *setting;
 	bool of_queue, appends, exclusive;
 	uint64_t serial;  /* of the container or queue; 0 until a new placement is decided */
@@ -34,10 +38,10 @@ struct cy_job {
 	enum cy_occasion occasion;
 	size_t size; /* of the write or read */
 	off_t offset;
-	struct cy_private *scratch;
+	struct cy_private *scratch; /* that is being renamed */
 	struct cy_buf text, explanation;
 	struct cy_ask ask;
-	bool creates;
+	bool creates; /* a placement that is not there yet */
 	struct cy_error error;
 };
 

@@ -11,12 +11,12 @@
 #include "fusefs/pagecache.h"
 #include "fusefs/tree.h"
 #include "fusefs/user.h"
+#include "fusefs/watch.h"
 
 enum {
-	FUSE_MAGIC = 0x65735546,
 	/* Above the largest placement, and all of libfuse's buffer that ever becomes resident. */
 	MAX_WRITE = 128 << 10,
-	TURN_USEC = 500,
+	TURN_USEC = 500, /* of serving calls, before the rest of the event loop has its turn */
 };
 
 static void negotiate(void *context, struct fuse_conn_info *connection)
@@ -57,7 +57,7 @@ static void committing(const struct cy_plan *plan, void *context)
 
 		if (change->kind != CY_CHANGE_CONTAINER)
 			continue;
-		cy_handles_wake_container(context, change->container.object);
+		cy_watch_wake_container(context, change->container.object);
 		if (!change->container.after)
 			cy_note_ended(context, change->container.object);
 	}
@@ -70,7 +70,7 @@ static void changed(void *context)
 	clock_gettime(CLOCK_REALTIME, &fs->changed_at);
 	cy_texts_expire(fs, CY_NEVER);
 	cy_forked_outdate(fs->forked);
-	cy_handles_wake_watchers(fs);
+	cy_watch_wake_changed(fs);
 }
 
 static bool detach(const char *path)
@@ -101,7 +101,7 @@ static int prepare_folder(const char *path, struct cy_error *err)
 		return cy_fail(err, errno, "cannot mount on %s: %m", path);
 	if (!S_ISDIR(folder.stx_mode))
 		return cy_fail(err, ENOTDIR, "cannot mount on %s, which is not a folder", path);
-	if (system.f_type == FUSE_MAGIC && folder.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+	if (system.f_type == CY_FUSE_MAGIC && folder.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		return cy_fail(err, EBUSY, "another daemon is already serving %s", path);
 	return 0;
 }
@@ -140,11 +140,17 @@ int cy_fs_mount(const char *path, struct cy_engine *engine, struct cy_fs **fs, s
 	made = malloc(sizeof(*made));
 	if (!made)
 		return cy_fail_oom(err);
-	*made = (struct cy_fs){ engine,		  cy_engine_model(engine), .uid = geteuid(),
-				.gid = getegid(), .cpus = cy_set_new(),	   .nodes = cy_set_new() };
+	*made = (struct cy_fs){
+		.engine = engine,
+		.model = cy_engine_model(engine),
+		.uid = geteuid(),
+		.gid = getegid(),
+		.cpus = cy_set_new(),
+		.nodes = cy_set_new(),
+		.page_cache = cy_page_cache_new(),
+	};
 	clock_gettime(CLOCK_REALTIME, &made->mounted_at);
 	made->changed_at = made->mounted_at;
-	made->page_cache = cy_page_cache_new();
 	made->forked = cy_forked_new(made);
 	r = made->cpus && made->nodes && made->page_cache && made->forked
 		    ? start_session(made, path, err)

@@ -1,10 +1,13 @@
 #include "fusefs/text.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "common/clock.h"
 #include "fusefs/forked.h"
 #include "fusefs/tree.h"
+
+enum { LARGE_TEXT = 16 << 20 }; /* giving its pages back takes about 2 ms */
 
 struct cy_text *cy_text_take(struct cy_buf *buf)
 {
@@ -43,15 +46,28 @@ struct cy_text *cy_text_ref(struct cy_text *text)
 	return text;
 }
 
-void cy_text_unref(struct cy_text *text)
+static void *free_text(void *context)
 {
-	if (!text || --text->references)
-		return;
+	struct cy_text *text = context;
+
 	if (text->mapped)
 		munmap(text->buf.data, text->buf.length);
 	else
 		cy_buf_free(&text->buf);
 	free(text);
+	return NULL;
+}
+
+void cy_text_unref(struct cy_text *text)
+{
+	pthread_t thread;
+
+	if (!text || --text->references)
+		return;
+	if (text->buf.length > LARGE_TEXT && pthread_create(&thread, NULL, free_text, text) == 0)
+		pthread_detach(thread);
+	else
+		free_text(text);
 }
 
 void cy_text_release(struct cy_fs *fs, struct cy_text *text)

@@ -1,6 +1,6 @@
 #include "fusefs/tree.h"
 
-#include "fusefs/user.h"
+#include "fusefs/private.h"
 
 enum { ROW_BITS = 8, PLACE_BITS = 4 };
 

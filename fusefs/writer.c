@@ -1,8 +1,8 @@
 #include "fusefs/writer.h"
 
 #include "fusefs/job.h"
+#include "fusefs/private.h"
 #include "fusefs/tree.h"
-#include "fusefs/user.h"
 
 /* The buffers of stdio, of pipes and of the kernel are all multiples of this. */
 enum { BLOCK = 1024 };
@@ -141,10 +141,15 @@ static void refuse(struct cy_job *job)
 		writer->failed = job->error.code;
 	} else if (writer->created &&
 		   cy_model_container_by_serial(handle->fs->model, writer->serial)) {
-		*request = (struct cy_request){ CY_RELEASE,	   request->caller,
-						request->file,	   writer->name.data,
-						.if_unused = true, .serial = writer->serial,
-						.done = withdrawn };
+		*request = (struct cy_request){
+			.kind = CY_RELEASE,
+			.caller = request->caller,
+			.file = request->file,
+			.name = writer->name.data,
+			.serial = writer->serial,
+			.if_unused = true,
+			.done = withdrawn,
+		};
 		job->call.firm = true;
 		cy_engine_submit(handle->fs->engine, request);
 		return;
@@ -152,6 +157,7 @@ static void refuse(struct cy_job *job)
 	reply(job, -job->error.code);
 }
 
+/* For a refusal that the engine has not seen, and so has not recorded. */
 static void refuse_here(struct cy_job *job)
 {
 	cy_engine_refuse(job->call.fs->engine, job->handle->opener.uid, job->call.request.file,
@@ -195,6 +201,7 @@ static void decided(struct cy_request *request)
 	reply(job, asks(writer) ? take_answer(job) : 0);
 }
 
+/* Submits what has been written so far if it makes a request, and otherwise replies. */
 static void advance(struct cy_job *job)
 {
 	struct cy_writer *writer = job->handle->writer;
@@ -231,7 +238,13 @@ static struct cy_job *job_new(struct cy_handle *handle, fuse_req_t req, enum cy_
 		fuse_reply_err(req, ENOMEM);
 		return NULL;
 	}
-	*job = (struct cy_job){ { .fs = handle->fs, .req = req }, handle, occasion, size, offset };
+	*job = (struct cy_job){
+		.call = { .fs = handle->fs, .req = req },
+		.handle = handle,
+		.occasion = occasion,
+		.size = size,
+		.offset = offset,
+	};
 	job->call.request = (struct cy_request){
 		.caller = { handle->opener.uid, handle->opener.gid, writer->pid },
 		.file = writer->file.data,

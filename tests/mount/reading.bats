@@ -204,7 +204,7 @@ setup() { in_the_mount; }
 	mv .new config
 	py <<-'END'
 		from concurrent.futures import ThreadPoolExecutor
-		paths = ("status", "config", "overview.json", "queues/containers", "queues/q1/containers",
+		paths = ("status", "config", "metrics.prom", "queues/containers", "queues/q1/containers",
 		         "pools/any/containers", "pools/any/utilization.vcores", "pools/numa0/containers")
 		texts = dict(zip(paths, ThreadPoolExecutor(len(paths)).map(get, paths)))
 		for path in paths:
