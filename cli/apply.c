@@ -17,21 +17,12 @@ static int check(const char *mount, const struct cy_buf *settings, struct cy_err
 
 static int replace(const char *mount, const struct cy_buf *settings, struct cy_error *err)
 {
-	struct cy_path scratch = cy_path("%s/.config-XXXXXX", mount);
-	CY_AUTO_CLOSE int fd = -1;
 	int r = cy_mount_check(mount, err);
 
 	if (r < 0)
 		return r;
-	fd = mkostemp(scratch.text, O_CLOEXEC);
-	if (fd < 0)
-		return cy_mount_fail(mount, "config", errno, err);
-	r = cy_write_fd(fd, settings->data, settings->length);
-	if (r == 0 && rename(scratch.text, CY_PATH("%s/config", mount)) == 0)
-		return 0;
-	r = cy_mount_fail(mount, "config", r < 0 ? -r : errno, err);
-	(void)unlink(scratch.text);
-	return r;
+	r = cy_replace_file(CY_PATH("%s/config", mount), settings, NULL);
+	return r < 0 ? cy_mount_fail(mount, "config", -r, err) : 0;
 }
 
 static int apply(const struct cy_call *call, struct cy_error *err)

@@ -31,7 +31,3 @@ struct cy_command {
 	/* Returns the exit status, or a negative errno. A filled-in error is printed either way. */
 	int (*main)(const struct cy_call *call, struct cy_error *err);
 };
-
-extern const struct cy_command cy_apply_command, cy_doctor_command, cy_explain_command,
-	cy_hook_command, cy_import_command, cy_map_command, cy_run_command, cy_runtime_command,
-	cy_wait_command;

@@ -50,8 +50,7 @@ int cy_guard(cy_guarded_work *work, void *context, cy_usec patience, struct cy_e
 		}
 		got = read(report_fd, &outcome, sizeof(outcome));
 	} while (got == 1);
-	/* It is about to exit. An orphan would fall to the engine, which may take it for its own.
-	 */
+	/* It is about to exit, and an engine might take an orphan for one of its own. */
 	waitpid(child, NULL, 0);
 	if (got != sizeof(outcome))
 		return cy_fail(err, EIO, "the process that talks to cpuyardd has died");

@@ -165,8 +165,10 @@ static int place(void *context, int heartbeat_fd, struct cy_error *err)
 
 static int act(const struct cy_call *call, const json_t *state, struct cy_error *err)
 {
-	struct container container = { call->mount,
-				       json_string_value(json_object_get(state, "id")) };
+	struct container container = {
+		.mount = call->mount,
+		.id = json_string_value(json_object_get(state, "id")),
+	};
 	int r;
 
 	if (!container.id)

@@ -5,6 +5,11 @@
 
 enum { EXIT_USAGE = 2, CARRY_ON = -1 };
 
+extern const struct cy_command cy_apply_command, cy_doctor_command, cy_explain_command,
+	cy_hook_command, cy_import_command, cy_map_command, cy_run_command, cy_runtime_command,
+	cy_wait_command;
+
+/* In the order of the help. */
 static const struct cy_command *const commands[] = {
 	&cy_run_command,    &cy_wait_command,  &cy_explain_command,
 	&cy_map_command,    &cy_apply_command, &cy_import_command,

@@ -137,3 +137,16 @@ int cy_oci_read_pairs(json_t *annotations, char **defaults, json_t **pairs, stru
 		*pairs = CY_TAKE(read);
 	return r;
 }
+
+const char *cy_oci_option(char **args, const char *name)
+{
+	const char *value = NULL;
+
+	for (; *args; args++) {
+		const char *rest = cy_skip_prefix(*args, name);
+
+		if (rest && (!*rest || *rest == '='))
+			value = *rest ? rest + 1 : args[1];
+	}
+	return value;
+}

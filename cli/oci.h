@@ -24,5 +24,9 @@ bool cy_oci_is_ours(json_t *annotations, char **defaults);
 /* The pairs that are meant for the container, with `owner` under Kubernetes. */
 int cy_oci_read_pairs(json_t *annotations, char **defaults, json_t **pairs, struct cy_error *err);
 
+/* The last value of "--name X" or "--name=X" among a runtime's arguments, or NULL. */
+const char *cy_oci_option(char **args, const char *name);
+/* Does nothing unless the container that this config.json is for is ours. */
+int cy_oci_add_hook(const char *mount, const char *path, char **defaults, struct cy_error *err);
 /* Gets the reason for a failure to the engine, if the runtime throws a hook's stderr away. */
 void cy_oci_tell_engine(const char *reason);

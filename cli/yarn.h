@@ -79,8 +79,7 @@ int cy_yarn_apply(const struct cy_yarn_rule *rules, const struct cy_yarn_entry *
 /* Notes that the entry, or just `part` of it, is dropped. Returns 0. */
 int cy_yarn_drop(const struct cy_yarn_entry *entry, const char *part, const char *why);
 
-/* Reads "50", "2w", "50%", "[memory=4Gi,vcores=2w]", "4096 mb, 2 vcores" or "50% cpu, 9% memory".
- */
+/* Reads "50", "2w", "50%", "[memory=4Gi,vcores=2w]", "4096 mb, 2 vcores" and "50% cpu". */
 int cy_yarn_read_amounts(const struct cy_yarn_entry *entry,
 			 struct cy_yarn_amount amounts[CY_RESOURCES], struct cy_error *err);
 /* Turns those that are absolute into parts of the cluster. */

@@ -1,6 +1,6 @@
 #include "common/file.h"
 
-#include <sys/stat.h>
+#include <stdio.h>
 
 int cy_read_fd(int fd, size_t limit, struct cy_buf *buf)
 {
@@ -46,6 +46,30 @@ int cy_write_file(int dir_fd, const char *path, const char *text)
 	CY_AUTO_CLOSE int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
 
 	return fd < 0 ? -errno : cy_write_fd(fd, text, strlen(text));
+}
+
+int cy_replace_file(const char *path, const struct cy_buf *text, const struct stat *like)
+{
+	const char *name = basename(path);
+	CY_AUTO_BUF struct cy_buf scratch = { 0 };
+	CY_AUTO_CLOSE int fd = -1;
+	int r;
+
+	cy_buf_printf(&scratch, "%.*s.%s-XXXXXX", (int)(name - path), path, name);
+	if (scratch.failed || text->failed)
+		return -ENOMEM;
+	fd = mkostemp(scratch.data, O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (like && (fchown(fd, like->st_uid, like->st_gid) < 0 || fchmod(fd, like->st_mode) < 0))
+		r = -errno;
+	else
+		r = cy_write_fd(fd, text->data, text->length);
+	if (r == 0 && rename(scratch.data, path) < 0)
+		r = -errno;
+	if (r < 0)
+		(void)unlink(scratch.data);
+	return r;
 }
 
 int cy_make_folders(const char *path, mode_t mode)

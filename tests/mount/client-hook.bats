@@ -91,6 +91,14 @@ hook() {
 	exists "$Y/placements/c1"
 }
 
+@test "under crun, which discards a hook's stderr, the reason goes to crun's log" {
+	sandbox
+	need_program jq
+	: >"$T/log"
+	(exec -a crun bash -c 'cpuyard hook <<<"[]" 2>/dev/null; :' - --log="$T/log" --log-format json) 2>"$T/stderr"
+	equal "$(jq -r .msg "$T/log")" "cpuyard: the container's state is not a JSON object"
+}
+
 @test "a container in its runtime's own cgroup is refused" {
 	sandbox
 	PID=$$ run -1 hook '"cpuyard.vcores": "1"'
@@ -131,6 +139,9 @@ hook() {
 			"cpuyard hook --mount $Y queue=web"
 	done
 	equal "$(jq -r '.hooks.poststop | map(.path) | "\(length) \(first)"' "$T/config.json")" "2 /bin/theirs"
+	chmod 640 "$T/config.json"
+	cpuyard runtime /bin/true create --bundle="$T" c1
+	equal "$(stat -c %a "$T/config.json")" 640
 }
 
 @test "the wrapper leaves other containers and other commands alone" {
