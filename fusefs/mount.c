@@ -21,7 +21,7 @@ enum {
 
 static void negotiate(void *context, struct fuse_conn_info *connection)
 {
-	/* DONT_MASK shows the mode that a program asked for, by which sed -i is known. */
+	/* DONT_MASK shows the mode that a program asked for, by which a temporary file is known. */
 	connection->want =
 		connection->capable & (FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_DONT_MASK |
 				       FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_PARALLEL_DIROPS);

@@ -1,5 +1,5 @@
 /* The two ways in which a file comes into being: it is created, or a scratch file is renamed. */
-#include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <utlist.h>
 
@@ -8,26 +8,34 @@
 #include "fusefs/tree.h"
 #include "fusefs/writer.h"
 
-/*
- * sed -i calls mkstemp(3) on "sedXXXXXX", or in busybox on the file's own name and "XXXXXX".
- * Either could be an ID, so the way in which it is opened must match as well.
- */
-static bool is_made_by_sed(const struct cy_view *folder, const char *name, mode_t mode, int flags)
+#define RANDOM "[[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]]"
+
+/* busybox's sed -i puts six characters after the name of the file that it edits. */
+static bool extends_a_name(const struct cy_view *folder, const char *name)
 {
-	const size_t random = sizeof("XXXXXX") - 1;
-	size_t length = strlen(name);
-	CY_AUTO_FREE char *stem = NULL;
+	CY_AUTO_FREE char *stem = strndup(name, MAX(strlen(name), 6) - 6);
 	struct cy_view original;
 
-	if ((flags & (O_ACCMODE | O_EXCL)) != (O_RDWR | O_EXCL) || (mode & ALLPERMS) != 0600 ||
-	    length <= random)
+	return stem && fnmatch("?*" RANDOM, name, 0) == 0 &&
+	       cy_view_child(folder, stem, &original) == 0 && original.attr;
+}
+
+/* Any of these names could be an ID, so it must also be opened as mkstemp(3) does. */
+static bool is_temporary(const struct cy_view *folder, const char *name, mode_t mode, int flags)
+{
+	static const char *const patterns[] = {
+		"sed" RANDOM,	   /* sed -i */
+		"XX" RANDOM,	   /* perl -i */
+		"tmp.????" RANDOM, /* mktemp(1) */
+		"tmp????????",	   /* Python's tempfile */
+	};
+
+	if ((flags & (O_ACCMODE | O_EXCL)) != (O_RDWR | O_EXCL) || (mode & ALLPERMS) != 0600)
 		return false;
-	for (size_t i = length - random; i < length; i++)
-		if (!isalnum((unsigned char)name[i]))
-			return false;
-	stem = strndup(name, length - random);
-	return stem && (cy_streq(stem, "sed") ||
-			(cy_view_child(folder, stem, &original) == 0 && original.attr));
+	for (size_t i = 0; i < CY_COUNT(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return extends_a_name(folder, name);
 }
 
 /* Scratch files go with the queue that they were in, but are only cleared away here. */
@@ -72,7 +80,7 @@ static int make_private(const struct cy_view *folder, const char *name, bool scr
 static int make_file(const struct cy_view *folder, const char *name, mode_t mode, int flags,
 		     struct cy_view *view, struct cy_error *err)
 {
-	bool scratch = cy_is_scratch_name(name) || is_made_by_sed(folder, name, mode, flags);
+	bool scratch = cy_is_scratch_name(name) || is_temporary(folder, name, mode, flags);
 
 	if (!scratch && folder->place == CY_AT_PLACEMENTS && flags & O_APPEND)
 		return cy_fail(err, ENOENT,

@@ -209,6 +209,25 @@ setup() { in_the_mount; }
 	exists containers/webserver
 }
 
+@test "the temporary files of perl -i, mktemp and Python are no placements" {
+	need_program perl
+	place web mode=exclusive vcores=8
+	perl -i -pe s/vcores=8/vcores=6/ placements/web
+	count containers/web/cpus 6
+	file=$(mktemp -p placements)
+	echo mode=exclusive vcores=4 >"$file"
+	mv "$file" placements/web
+	count containers/web/cpus 4
+	py <<-'END'
+		import tempfile
+		fd, path = tempfile.mkstemp(dir="placements")
+		os.write(fd, b"mode=exclusive vcores=2")
+		os.replace(path, "placements/web")
+	END
+	count containers/web/cpus 2
+	has queues/default/stat $'\nadmitted 1\n'
+}
+
 @test "explain answers on its descriptor, or to the next cat" {
 	printf 'mode=exclusive\nvcores=2\nnuma=1\n' >explain
 	has explain 8-9
