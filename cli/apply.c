@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "cli/mount.h"
 #include "common/limits.h"
+#include "common/reader.h"
 
 static int check(const char *mount, const struct cy_buf *settings, struct cy_error *err)
 {
@@ -25,28 +26,53 @@ static int replace(const char *mount, const struct cy_buf *settings, struct cy_e
 	return r < 0 ? cy_mount_fail(mount, "config", -r, err) : 0;
 }
 
+static bool says_nothing(const struct cy_buf *settings)
+{
+	CY_AUTO_READER struct cy_reader reader = { 0 };
+	struct cy_pair entry;
+
+	return cy_reader_open(&reader, cy_buf_text(settings), settings->length, NULL) == 0 &&
+	       cy_read_entry(&reader, &entry, NULL) == 0;
+}
+
+/* The daemon knows the text as `config`, or by no name. */
+static void name_the_file(const char *name, struct cy_error *err)
+{
+	const struct cy_error refusal = *err;
+	const char *reason = cy_skip_prefix(refusal.text, "config: ") ?: refusal.text;
+
+	if (cy_skip_prefix(reason, "line ")) {
+		cy_error_set(err, refusal.code, "%s", reason);
+		cy_error_prefix(err, "%s: ", name);
+	}
+}
+
 static int apply(const struct cy_call *call, struct cy_error *err)
 {
 	CY_AUTO_BUF struct cy_buf settings = { 0 };
-	const char *path = call->operands[0];
-	int r = cy_read_input(path, CY_MAX_CONFIG_BYTES, &settings, err);
+	const char *name = cy_input_name(call->operands[0]);
+	int r = cy_read_input(call->operands[0], CY_MAX_CONFIG_BYTES, &settings, err);
 
 	if (r < 0)
 		return r;
 	/* `cpuyard import bad.xml | cpuyard apply -` must not wipe every queue. */
-	if (!settings.length)
-		return cy_fail(err, EINVAL,
-			       "%s is empty; for the defaults, apply a file that holds just [node]",
-			       cy_input_name(path));
-	return (call->option ? check : replace)(call->mount, &settings, err);
+	if (says_nothing(&settings))
+		return cy_fail(
+			err, EINVAL,
+			"%s has no settings; for the defaults, apply a file that holds just [node]",
+			name);
+	r = (call->option ? check : replace)(call->mount, &settings, err);
+	if (r < 0)
+		name_the_file(name, err);
+	return r;
 }
 
 const struct cy_command cy_apply_command = {
 	.name = "apply",
 	.usage = "[--check] FILE",
 	.summary = "Replace all settings, or none",
-	.help = "FILE is INI, like the mount's `config`; - is the standard input. What it does not\n"
-		"name goes back to its default.\n"
+	.help = "FILE is INI, like the mount's `config`; - is the standard input. Settings that it\n"
+		"leaves out go back to their defaults, and queues and standing placements are removed.\n"
 		"\n"
 		"  --check        only show what would change\n",
 	.option = "check",

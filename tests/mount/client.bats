@@ -133,7 +133,7 @@ has_open() { [[ $(ls -l "/proc/$1/fd") == *"$2"* ]]; }
 	gone "$Y/queues/default"
 	cp "$Y/config" "$T/saved"
 	run -1 cpuyard apply "$T/bad"
-	[[ $output == *"line 3"*lots* ]]
+	[[ $output == "cpuyard: $T/bad: line 3"*lots* ]]
 	cmp "$Y/config" "$T/saved"
 	[[ $(ls -A "$Y") != *.config-* ]]
 }
@@ -144,13 +144,15 @@ has_open() { [[ $(ls -l "/proc/$1/fd") == *"$2"* ]]; }
 	[[ $output == *web* ]]
 	gone "$Y/queues/web"
 	run -1 cpuyard apply --check - <<<$'[queue web]\ncapacity = 101%'
-	[[ $output == *101%* ]]
+	[[ $output == *"standard input: line 2"*101%* ]]
 }
 
 @test "the empty output of a failed import wipes nothing" {
 	start_simulated
 	halves
-	run -1 cpuyard apply - </dev/null
-	[[ $output == *"standard input is empty"* ]]
+	for text in '' '\n' '\xef\xbb\xbf# queues\r\n'; do
+		run -1 cpuyard apply - < <(printf %b "$text")
+		[[ $output == *"standard input has no settings"* ]]
+	done
 	exists "$Y/queues/a"
 }
