@@ -3,8 +3,6 @@
 #include "cli/mount.h"
 #include "cli/oci.h"
 
-#define JSON_BLANKS " \t\r\n"
-
 /* Bytes of a JSON text. */
 struct extent {
 	size_t start, end;
@@ -27,14 +25,14 @@ static struct extent find_hooks(const struct cy_buf *text)
 {
 	struct extent hooks = { 0 };
 
-	for (size_t at = strspn(text->data, JSON_BLANKS "{"); text->data[at] == '"';) {
+	for (size_t at = strspn(text->data, CY_JSON_BLANKS "{"); text->data[at] == '"';) {
 		json_auto_t *key = scan_value(text, &at);
-		size_t start = at += strspn(text->data + at, JSON_BLANKS ":");
+		size_t start = at += strspn(text->data + at, CY_JSON_BLANKS ":");
 
 		json_decref(scan_value(text, &at));
 		if (cy_streq(json_string_value(key), "hooks"))
 			hooks = (struct extent){ start, at };
-		at += strspn(text->data + at, JSON_BLANKS ",");
+		at += strspn(text->data + at, CY_JSON_BLANKS ",");
 	}
 	return hooks;
 }

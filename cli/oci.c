@@ -64,6 +64,17 @@ bool cy_oci_is_ours(json_t *annotations, char **defaults)
 	return *defaults;
 }
 
+/* A YAML block leaves a newline at the end of an annotation. */
+static json_t *trimmed(const char *value)
+{
+	size_t length;
+
+	value += strspn(value, CY_JSON_BLANKS);
+	for (length = strlen(value); length && strchr(CY_JSON_BLANKS, value[length - 1]);)
+		length--;
+	return json_stringn_nocheck(value, length);
+}
+
 static int set_pair(void *pairs, const char *key, const char *value, struct cy_error *err)
 {
 	static const char *const reserved[] = { "pid", "cgroup", "keep", "owner", "id", NULL };
@@ -76,7 +87,7 @@ static int set_pair(void *pairs, const char *key, const char *value, struct cy_e
 		return cy_fail(err, EINVAL, "'%.80s' is not a placement's key", key);
 	if (cy_parse_keyword(key, reserved, NULL) >= 0)
 		return cy_fail(err, EACCES, "a container cannot choose its own %s", lower);
-	if (json_object_set_new(pairs, lower, json_string_nocheck(value)) < 0)
+	if (json_object_set_new(pairs, lower, trimmed(value)) < 0)
 		return cy_fail_oom(err);
 	return 0;
 }

@@ -10,6 +10,7 @@ enum { CY_LARGEST_OCI_STATE = 4 << 20, CY_LARGEST_OCI_CONFIG = 16 << 20 };
 /* Limits in a config.json go up to 2^64, which jansson takes only as reals. */
 #define CY_OCI_JSON (JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL)
 
+#define CY_JSON_BLANKS " \t\r\n"
 #define CY_ANNOTATION_PREFIX "cpuyard."
 
 /* The text must be one object. `what` names it in an error. */

@@ -26,7 +26,7 @@ hook() {
 # bats test_tags=kernel
 @test "annotations become a placement on the container's cgroup" {
 	container
-	hook '"cpuyard.Priority": "3", "other": "x"'
+	hook '"cpuyard.Priority": " 3\n", "other": "x"'
 	has "$Y/placements/c1" priority=3 vcores=0.5 "cgroup=$SUBTREE/c1"
 	hook '"cpuyard.priority": "3"' stopped
 	exists "$Y/placements/c1"
