@@ -141,14 +141,12 @@ static int execute(const struct cy_command *command, const struct cy_call *call)
 	struct cy_error err = { 0 };
 	int status = command->main(call, &err);
 
-	if ((fflush(stdout) != 0 || ferror(stdout)) && !err.code)
-		status = cy_fail(&err, errno, "cannot write the output: %m");
 	if (err.code)
 		fprintf(stderr, "cpuyard: %s\n", err.text);
 	return status >= 0 ? status : command->failure_status ?: EXIT_FAILURE;
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
 	const char *mount = getenv("CPUYARD_MOUNT");
 	struct cy_call call = { .mount = mount && *mount ? mount : CY_DEFAULT_MOUNT };
@@ -173,4 +171,14 @@ int main(int argc, char **argv)
 		return status == CARRY_ON ? execute(commands[i], &call) : status;
 	}
 	return misused(NULL, "unknown command ", *call.operands);
+}
+
+int main(int argc, char **argv)
+{
+	int status = dispatch(argc, argv);
+
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	fprintf(stderr, "cpuyard: cannot write the output: %m\n");
+	return status ?: EXIT_FAILURE;
 }

@@ -26,6 +26,11 @@ has_open() { [[ $(ls -l "/proc/$1/fd") == *"$2"* ]]; }
 	done
 }
 
+@test "output that cannot be written is an error" {
+	run -1 sh -c 'cpuyard --help >/dev/full'
+	[[ $output == *"No space left"* ]]
+}
+
 @test "wrong usage is named, and exits 2" {
 	run -2 cpuyard frobnicate
 	[[ $output == *"unknown command frobnicate"* ]]
