@@ -2,7 +2,6 @@
 #include <utlist.h>
 
 #include "cli/yarn.h"
-#include "common/limits.h"
 
 #define PREFIX "yarn.scheduler.capacity."
 
@@ -137,20 +136,6 @@ static const struct cy_yarn_rule scheduler_rules[] = {
 	{ 0 },
 };
 
-static struct cy_yarn_queue *find_child(const struct cy_yarn_queue *parent, const char *name,
-					size_t length)
-{
-	struct cy_yarn_queue *child;
-
-	HASH_FIND(hh, parent->children, name, length, child);
-	if (child)
-		return child;
-	for (child = parent->children; child; child = child->hh.next)
-		if (strncasecmp(child->name, name, length) == 0 && !child->name[length])
-			break;
-	return child;
-}
-
 /* Splits the name into a queue that is known so far and a key, and returns the rules for that. */
 static const struct cy_yarn_rule *resolve(struct cy_yarn_entry *entry)
 {
@@ -167,7 +152,7 @@ static const struct cy_yarn_rule *resolve(struct cy_yarn_entry *entry)
 		return scheduler_rules;
 	entry->key += strlen("root.");
 	while ((dot = strchr(entry->key, '.')) &&
-	       (child = find_child(entry->queue, entry->key, dot - entry->key))) {
+	       (child = cy_yarn_find_child(entry->queue, entry->key, dot - entry->key))) {
 		entry->queue = child;
 		entry->key = dot + 1;
 	}

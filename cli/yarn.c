@@ -1,8 +1,7 @@
 #include "cli/yarn.h"
 
+#include <ctype.h>
 #include <stdio.h>
-
-#include "common/limits.h"
 
 #define WHITE_SPACE " \t\r\n"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
@@ -28,6 +27,7 @@ static void free_queue(struct cy_yarn_queue *queue)
 {
 	struct cy_yarn_queue *child = queue->children;
 
+	HASH_CLEAR(by_folded, queue->in_any_case);
 	HASH_CLEAR(hh, queue->children);
 	for (struct cy_yarn_queue *next; child; child = next) {
 		next = child->hh.next;
@@ -36,6 +36,27 @@ static void free_queue(struct cy_yarn_queue *queue)
 	cy_buf_free(&queue->submitters);
 	free(queue->path);
 	free(queue);
+}
+
+static struct cy_yarn_name fold(const char *name, size_t length)
+{
+	struct cy_yarn_name folded = { 0 };
+
+	for (size_t i = 0; i < MIN(length, sizeof(folded.text)); i++)
+		folded.text[i] = (char)tolower((unsigned char)name[i]);
+	return folded;
+}
+
+struct cy_yarn_queue *cy_yarn_find_child(const struct cy_yarn_queue *parent, const char *name,
+					 size_t length)
+{
+	struct cy_yarn_name folded = fold(name, length);
+	struct cy_yarn_queue *child;
+
+	HASH_FIND(hh, parent->children, name, length, child);
+	if (!child && length <= sizeof(folded.text))
+		HASH_FIND(by_folded, parent->in_any_case, folded.text, length, child);
+	return child;
 }
 
 static struct cy_yarn_queue *new_queue(struct cy_yarn_queue *parent, const char *name)
@@ -54,9 +75,13 @@ static struct cy_yarn_queue *new_queue(struct cy_yarn_queue *parent, const char 
 	queue->parent = parent;
 	queue->depth = parent->depth + 1;
 	HASH_ADD_KEYPTR(hh, parent->children, queue->name, strlen(name), queue);
-	if (!queue->hh.tbl)
-		free_queue(CY_TAKE(queue));
-	return queue;
+	if (!queue->hh.tbl) {
+		free_queue(queue);
+		return NULL;
+	}
+	queue->folded = fold(name, strlen(name));
+	HASH_ADD_KEYPTR(by_folded, parent->in_any_case, queue->folded.text, strlen(name), queue);
+	return queue->by_folded.tbl ? queue : NULL;
 }
 
 int cy_yarn_add_queue(struct cy_yarn *yarn, struct cy_yarn_queue *parent, const char *name,

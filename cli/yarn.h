@@ -7,6 +7,7 @@
 #include <uthash.h>
 
 #include "cli/xml.h"
+#include "common/limits.h"
 #include "common/quantity.h"
 
 struct cy_yarn_amount {
@@ -20,18 +21,24 @@ struct cy_yarn_amount {
 	double value;
 };
 
+struct cy_yarn_name {
+	char text[CY_MAX_QUEUE_NAME];
+};
+
 struct cy_yarn_queue {
 	char *path; /* a/b, or root */
 	const char *name;
 	int depth;
 	struct cy_yarn_queue *parent, *children;
+	struct cy_yarn_queue *in_any_case; /* its children again, by `folded` */
+	struct cy_yarn_name folded;
 	struct cy_yarn_amount capacity[CY_RESOURCES], max_capacity[CY_RESOURCES];
 	struct cy_yarn_amount max_allocation[CY_RESOURCES];
 	int64_t max_containers;
 	bool has_max_containers, stopped;
 	enum { CY_YARN_INHERITED, CY_YARN_PROTECTED, CY_YARN_PREEMPTIBLE } preemption;
 	struct cy_buf submitters; /* its own, each with a comma in front */
-	UT_hash_handle hh;
+	UT_hash_handle hh, by_folded;
 };
 
 struct cy_yarn {
@@ -70,6 +77,9 @@ void cy_yarn_free(struct cy_yarn *yarn);
 /* Finds or adds a child; with no parent, the root. */
 int cy_yarn_add_queue(struct cy_yarn *yarn, struct cy_yarn_queue *parent, const char *name,
 		      struct cy_yarn_queue **queue, struct cy_error *err);
+/* By exactly this name if there is one, and otherwise by the name in any case. */
+struct cy_yarn_queue *cy_yarn_find_child(const struct cy_yarn_queue *parent, const char *name,
+					 size_t length);
 /* Cuts the white space off both ends. */
 char *cy_yarn_trim(char *text);
 void cy_yarn_set_value(struct cy_yarn_entry *entry, char *text);

@@ -57,6 +57,14 @@ rejected() {
 	is "$Q/a/y/max_allocation.mb" 2048
 }
 
+@test "a property names its queue in any case, unless another has exactly that name" {
+	capacity_file root.queues=Web,etl,ETL root.wEB.capacity=50 root.etl.capacity=12.5 \
+		root.ETL.capacity=37.5 root.other.capacity=5
+	import
+	equal "$(cat "$Q"/{Web,etl,ETL}/guaranteed.vcores | xargs)" "8 2 6"
+	has "$T/notes" root.other.capacity
+}
+
 @test "absolute amounts come first, then percentages, then weights" {
 	capacity_file root.queues=fixed,part,heavy,light root.part.capacity=50 root.heavy.capacity=3w \
 		root.light.capacity=1w 'root.fixed.capacity=[memory=100Gi, vcores=80, yarn.io/gpu=2]' \
