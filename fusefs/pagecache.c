@@ -51,7 +51,7 @@ int cy_page_cache_raise_size(struct cy_page_cache *cache, const struct cy_handle
 		size = MIN(size, 1);
 	if (is_back)
 		cache->expected_until = 0;
-	if (size > (slot->ino == handle->ino ? slot->size : 0)) {
+	if (size && size > (slot->ino == handle->ino ? slot->size : 0)) {
 		if (cy_handle_is_alone(handle)) {
 			store_last_byte(handle);
 		} else if (is_back || cy_now() < cache->expected_until) {
