@@ -54,18 +54,3 @@ bool cy_measure_cores(struct cy_chooser *chooser, const struct cy_core_query *qu
 		      unsigned int *nodes, unsigned int *cpus);
 
 int cy_spread_compare(const struct cy_spread *a, const struct cy_spread *b);
-
-/* The free CPUs of a node or a last-level cache, before and after a choice takes from them. */
-struct cy_hole {
-	bool is_node;
-	unsigned int position; /* in the machine's nodes or llcs */
-	unsigned int before, after;
-};
-
-/* The last tie-break: of equally tight choices, the one whose holes lose least in sum is made. */
-typedef int64_t cy_fit(const void *context, const struct cy_hole *hole);
-
-/* The fewest CPUs left in the caches, then in the nodes. A chooser starts with this. */
-int64_t cy_tightest_fit(const void *context, const struct cy_hole *hole);
-/* For comparing others with it. */
-void cy_chooser_set_fit(struct cy_chooser *chooser, cy_fit *fit, const void *context);

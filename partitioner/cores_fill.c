@@ -3,7 +3,8 @@
 
 /*
  * What is paid for comes first, then the cores that give most (or, under smt=off, cost least).
- * Among equals the fuller cache and node are drained first, so that one larger hole is left.
+ * Among equals the node, and then the cache, with most free is used up first. That makes the pieces
+ * of a grant unequal, so that it gives back one large hole when it ends.
  */
 static uint64_t preference(const struct cy_chooser *chooser, const struct cy_pick *pick)
 {
@@ -11,9 +12,8 @@ static uint64_t preference(const struct cy_chooser *chooser, const struct cy_pic
 	uint64_t merit =
 		chooser->query->smt == CY_SMT_OFF ? CY_MAX_CPUS - lot->threads : pick->weight;
 
-	return (uint64_t)lot->paid << 48 | merit << 32 |
-	       (uint64_t)(CY_MAX_CPUS - lot->cell->llc_weight) << 16 |
-	       (CY_MAX_CPUS - lot->cell->site->capacity);
+	return (uint64_t)lot->paid << 48 | merit << 32 | lot->cell->site->capacity << 16 |
+	       lot->cell->llc_weight;
 }
 
 static void sort_picks(struct cy_chooser *chooser)

@@ -43,23 +43,15 @@ static bool only_fit_is_open(const struct cy_chooser *chooser)
 	       best->threads <= MAX(cores * chooser->smallest, need);
 }
 
+static int compare_fits(const struct cy_score *a, const struct cy_score *b)
+{
+	return CY_COMPARE(a->in_llcs, b->in_llcs) ?: CY_COMPARE(a->in_nodes, b->in_nodes);
+}
+
 static int compare_scores(const struct cy_score *a, const struct cy_score *b)
 {
 	return cy_spread_compare(&a->spread, &b->spread)
-		       ?: CY_COMPARE(a->threads, b->threads) ?: CY_COMPARE(a->loss, b->loss);
-}
-
-static int64_t llc_loss(const struct cy_chooser *chooser, unsigned int size)
-{
-	const struct cy_cover *cover = &chooser->covers[CY_LLCS];
-	struct cy_drain drain = { 0 };
-
-	for (unsigned int i = 0; i < size; i++) {
-		const struct cy_item *item = &cover->items[cover->chosen[i]];
-
-		cy_drain_add(chooser, &drain, (struct cy_hole){ false, item->id, item->key });
-	}
-	return cy_drain_loss(chooser, &drain);
+		       ?: CY_COMPARE(a->threads, b->threads) ?: compare_fits(a, b);
 }
 
 /* Hands the cells of the first `size` chosen groups down to the next level. */
@@ -95,8 +87,11 @@ static long try_llcs(struct cy_chooser *chooser, unsigned int size)
 	bool filled;
 
 	chooser->trial.spread.llcs = size;
-	chooser->trial.loss = chooser->node_loss + llc_loss(chooser, size);
-	if (chooser->trial.loss >= chooser->best.loss && only_fit_is_open(chooser))
+	chooser->trial.in_llcs = 0;
+	for (unsigned int i = 0; i < size; i++)
+		chooser->trial.in_llcs +=
+			group_at(chooser, CY_LLCS, chooser->covers[CY_LLCS].chosen[i])->weight;
+	if (compare_fits(&chooser->trial, &chooser->best) >= 0 && only_fit_is_open(chooser))
 		return size;
 	narrow(chooser, CY_LLCS, size);
 	filled = cy_fill(chooser, &chooser->within[CY_LEVELS]);
@@ -281,10 +276,10 @@ void cy_search_sites(struct cy_chooser *chooser)
 {
 	const unsigned int n_sites = chooser->trial.spread.nodes;
 	struct cy_cells *cells = &chooser->within[CY_LLCS];
-	struct cy_drain drain = { 0 };
 	bool packages_are_settled = true;
 
 	cells->count = 0;
+	chooser->trial.in_nodes = 0;
 	chooser->constrained = chooser->query->memory > 0 && n_sites > 1;
 	for (unsigned int i = 0; i < n_sites; i++) {
 		const struct cy_site *site = chooser->chosen_sites[i];
@@ -292,12 +287,10 @@ void cy_search_sites(struct cy_chooser *chooser)
 		for (struct cy_cell *cell = site->cells; cell < site->cells_end; cell++)
 			if (cell->weight || cell->kept)
 				cells->at[cells->count++] = cell;
-		cy_drain_add(chooser, &drain,
-			     (struct cy_hole){ true, site - chooser->sites, site->capacity });
+		chooser->trial.in_nodes += site->capacity;
 		chooser->constrained |= site->room != CY_UNLIMITED;
 		packages_are_settled &= site->one_package;
 	}
-	chooser->node_loss = cy_drain_loss(chooser, &drain);
 	chooser->budget.nodes -= FILL_STEPS + LOT_STEPS * cells->count;
 	if (packages_are_settled) {
 		chooser->trial.spread.packages = cy_count_groups(chooser, cells, CY_PACKAGES);

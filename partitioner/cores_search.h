@@ -104,8 +104,8 @@ struct cy_picks {
 /* Less is better, field by field. */
 struct cy_score {
 	struct cy_spread spread;
-	unsigned int threads; /* free on the cores that it takes or breaks into */
-	int64_t loss;
+	unsigned int threads;		/* free on the cores that it takes or breaks into */
+	unsigned int in_llcs, in_nodes; /* the weight that is free there: less is a tighter fit */
 };
 
 /* Work that one decision may still spend, in steps of a few nanoseconds. */
@@ -115,8 +115,6 @@ struct cy_budget {
 
 struct cy_chooser {
 	const struct cy_machine *machine;
-	cy_fit *fit;
-	const void *fit_context;
 	struct cy_run *runs;
 	struct cy_cell *cells;
 	struct cy_site *sites;
@@ -135,11 +133,10 @@ struct cy_chooser {
 	struct cy_budget budget;
 	struct cy_cover node_cover, island_cover, covers[CY_LEVELS];
 	struct cy_group *groups[CY_LEVELS];
-	struct cy_cells
-		within[CY_LEVELS + 1]; /* what each level, and then the fill, chooses from */
+	/* What each level, and then the fill, chooses from. */
+	struct cy_cells within[CY_LEVELS + 1];
 	struct cy_site **chosen_sites; /* trial.spread.nodes of them */
 	bool constrained;	       /* by more than their weight */
-	int64_t node_loss;
 	struct cy_score trial, best;
 	struct cy_picks picks, best_picks;
 
@@ -208,14 +205,3 @@ unsigned int cy_count_groups(struct cy_chooser *chooser, const struct cy_cells *
 unsigned int cy_offer(struct cy_chooser *chooser, const struct cy_cells *cells);
 /* Takes the fewest cores from the cells, some from each chosen site, and counts them in `trial`. */
 bool cy_fill(struct cy_chooser *chooser, const struct cy_cells *cells);
-
-/* cores_fit.c */
-/* Holes that are drained together: all but the largest are used up. */
-struct cy_drain {
-	struct cy_hole largest;
-	unsigned int total;
-	int64_t loss;
-};
-
-void cy_drain_add(const struct cy_chooser *chooser, struct cy_drain *drain, struct cy_hole hole);
-int64_t cy_drain_loss(const struct cy_chooser *chooser, const struct cy_drain *drain);

@@ -159,7 +159,6 @@ struct cy_chooser *cy_chooser_new(const struct cy_machine *machine)
 {
 	struct cy_chooser sketch = {
 		.machine = machine,
-		.fit = cy_tightest_fit,
 		.n_words = hwloc_bitmap_nr_ulongs(machine->cpus),
 	};
 	struct cy_chooser *chooser = calloc(1, lay_out(&sketch, NULL));

@@ -103,9 +103,10 @@ static void the_tightest_cache_wins_and_then_the_tightest_node(void **state)
 	assert_choice("10-11", "pack:2 numa:1 l3:2 core:4 pu:1", 2, .free = "2-7,10-11,15");
 }
 
-static void what_is_left_of_several_caches_is_one_hole(void **state)
+static void the_largest_of_several_holes_are_used_up_first(void **state)
 {
-	assert_choice("0-2,5-7", FOUR_CACHES, 6, .free = "0-3,5-7");
+	assert_choice("0-3,5-6", FOUR_CACHES, 6, .free = "0-3,5-7");
+	assert_choice("2-3,8-15", TWO_NODES, 10, .free = "2-15");
 }
 
 static void growing_keeps_its_cpus_and_stays_near_them(void **state)
@@ -182,7 +183,7 @@ int main(void)
 		cmocka_unit_test(packages_that_share_a_node_are_told_apart),
 		cmocka_unit_test(nearer_nodes_come_before_a_tighter_fit),
 		cmocka_unit_test(the_tightest_cache_wins_and_then_the_tightest_node),
-		cmocka_unit_test(what_is_left_of_several_caches_is_one_hole),
+		cmocka_unit_test(the_largest_of_several_holes_are_used_up_first),
 		cmocka_unit_test(growing_keeps_its_cpus_and_stays_near_them),
 		cmocka_unit_test(a_node_gives_no_more_than_its_limit),
 		cmocka_unit_test(a_limit_is_filled_exactly_by_cores_of_unequal_size),
