@@ -150,6 +150,19 @@ static int check_queue(const struct cy_attempt *attempt, const struct cy_record 
 	return 0;
 }
 
+int cy_check_cost(const struct cy_attempt *attempt, struct cy_error *err)
+{
+	const struct cy_holding *holding = attempt->wish->holding;
+	int r = check_size(attempt, CY_VCORES, err);
+
+	for (const struct cy_queue *queue = attempt->wish->queue; r == 0 && holding;
+	     queue = queue->parent, holding = holding->parent)
+		r = check_holding(attempt, queue, holding, CY_VCORES, err);
+	if (r < 0 && err)
+		err->code = EDQUOT;
+	return r < 0 ? -EDQUOT : 0;
+}
+
 int cy_check_limits(const struct cy_attempt *attempt, const struct cy_record *was,
 		    struct cy_error *err)
 {

@@ -1,4 +1,5 @@
-/* Finds what would have fitted, by trying variants of a refused request. */
+#include "partitioner/advice.h"
+
 #include "partitioner/admit.h"
 #include "partitioner/fit.h"
 #include "partitioner/preempt.h"

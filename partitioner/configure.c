@@ -48,7 +48,10 @@ static int release_unlisted(struct cy_plan *plan, const struct cy_config *config
 	return 0;
 }
 
-/* Removes the unlisted queues below this one. Unless `all`, those with containers stay for now. */
+/*
+ * Removes the unlisted queues below this one. Unless `all`, those with containers are only marked
+ * as ending, which gives their guarantees to the others, since the containers may yet move out.
+ */
 static int remove_unlisted(struct cy_plan *plan, const struct cy_config *config,
 			   struct cy_queue *parent, bool all, struct cy_error *err)
 {
@@ -58,13 +61,23 @@ static int remove_unlisted(struct cy_plan *plan, const struct cy_config *config,
 	for (uint64_t serial = 0; r == 0 && (queue = cy_queue_child_after(parent, serial));
 	     serial = queue->serial) {
 		r = remove_unlisted(plan, config, queue, all, err);
-		if (r < 0 || listed_queue(config, queue->path) || (!all && queue->n_containers))
+		if (r < 0 || listed_queue(config, queue->path))
 			continue;
-		r = cy_decide_remove_queue(plan, queue, err);
-		if (r < 0)
+		if (!all && queue->n_containers)
+			queue->ending = plan->model->limits_stale = true;
+		else if ((r = cy_decide_remove_queue(plan, queue, err)) < 0)
 			cy_error_prefix(err, "[queue %s] is left out, but ", queue->path);
 	}
 	return r;
+}
+
+static void unmark_ending(struct cy_model *model)
+{
+	for (struct cy_queue *queue = model->root; queue;
+	     queue = cy_queue_walk(queue, model->root)) {
+		model->limits_stale |= queue->ending;
+		queue->ending = false;
+	}
 }
 
 static int set_queue(struct cy_plan *plan, const struct cy_config_queue *listed,
@@ -81,40 +94,16 @@ static int set_queue(struct cy_plan *plan, const struct cy_config_queue *listed,
 	return cy_plan_set_queue(plan, queue, cy_queue_settings_new(listed->settings), err);
 }
 
-static int check_change(struct cy_model *model, const struct cy_change *change, uint64_t pass,
-			struct cy_error *err)
-{
-	struct cy_queue *queue = change->queue.object;
-	int result = change->queue.before ? 0 : cy_check_parent_is_empty(queue, err);
-
-	cy_for_each_resource(r) {
-		uint64_t *checked = queue->parent
-					    ? &queue->parent->account[r]
-						       .checked[queue->settings->capacity[r].unit]
-					    : NULL;
-
-		result = result ?: cy_check_queue(model, queue, change->queue.before, r, err);
-		/* One sum serves for all the siblings. */
-		if (result == 0 && checked && *checked != pass &&
-		    cy_capacity_is_raised(queue, change->queue.before, r)) {
-			*checked = pass;
-			result = cy_check_family(model, queue, r, err);
-		}
-	}
-	return result;
-}
-
 /* From the end, so that the line named is the last that has a part in a sum that is too large. */
 static int check_queues(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
 {
-	uint64_t pass = ++plan->model->config_passes;
-
 	for (size_t i = plan->n_changes; i--;) {
 		const struct cy_change *change = &plan->changes[i];
-		int r = change->kind == CY_CHANGE_QUEUE && change->queue.after
-				? check_change(plan->model, change, pass, err)
-				: 0;
+		int r;
 
+		if (change->kind != CY_CHANGE_QUEUE || !change->queue.after)
+			continue;
+		r = cy_check_queue(plan->model, change->queue.object, change->queue.before, err);
 		if (r < 0)
 			return at_line(listed_queue(config, change->queue.object->path)->line, r,
 				       err);
@@ -169,21 +158,34 @@ static int place_listed(struct cy_plan *plan, const struct cy_config *config, st
 	return r;
 }
 
-int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
+static int set_node(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
 {
-	struct cy_queue *root = plan->model->root;
-	int r = release_unlisted(plan, config, true, err)
-			?: release_unlisted(plan, config, false, err);
+	int r = cy_change_node(plan, cy_node_settings_new(config->node), err);
 
-	r = r
-		    ?: at_line(config->node_line,
-			       cy_change_node(plan, cy_node_settings_new(config->node), err), err);
-	r = r ?: cy_mend_containers(plan, err) ?: remove_unlisted(plan, config, root, false, err);
+	return at_line(config->node_line, r, err) ?: cy_mend_containers(plan, err);
+}
+
+static int set_queues(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
+{
+	int r = remove_unlisted(plan, config, plan->model->root, false, err);
+
 	for (const struct cy_config_queue *listed = config->queues; r == 0 && listed;
 	     listed = listed->hh.next)
 		r = at_line(listed->line, set_queue(plan, listed, err), err);
+	return r;
+}
+
+int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
+{
+	int r = release_unlisted(plan, config, true, err);
+
+	r = r ?: release_unlisted(plan, config, false, err);
+	r = r ?: set_node(plan, config, err);
+	r = r ?: set_queues(plan, config, err);
 	r = r ?: place_listed(plan, config, err);
-	r = r ?: remove_unlisted(plan, config, root, true, err) ?: check_queues(plan, config, err);
+	unmark_ending(plan->model);
+	r = r ?: remove_unlisted(plan, config, plan->model->root, true, err);
+	r = r ?: check_queues(plan, config, err);
 	plan->subject = NULL;
 	plan->asked_of = 0;
 	return r;

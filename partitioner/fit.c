@@ -1,5 +1,6 @@
 #include "partitioner/fit.h"
 
+#include "partitioner/admit.h"
 #include "partitioner/ledger.h"
 #include "partitioner/owners.h"
 #include "partitioner/pools.h"
@@ -230,9 +231,50 @@ static int refuse_for_topology(struct cy_attempt *attempt, struct cy_error *err)
 	return -ENOSPC;
 }
 
+/* Where cores differ in size, those of a grant can cost more than the cheapest would have. */
+static int check_cost(struct cy_attempt *attempt, const struct cy_grant *grant,
+		      struct cy_error *err)
+{
+	struct cy_model *model = attempt->plan->model;
+	struct cy_queue *leaf = attempt->wish->queue;
+	cy_vcores cost = grant->held ? hwloc_bitmap_weight(grant->held) * CY_VCORE : 0;
+	struct cy_attempt actual = *attempt;
+	int r;
+
+	actual.size[CY_VCORES] = cost;
+	if (cost <= attempt->size[CY_VCORES] || attempt->forced ||
+	    !cy_attempt_grows(&actual, leaf, CY_VCORES))
+		return 0;
+	r = cy_check_ceilings(&actual, err);
+	attempt->lack = actual.lack;
+	if (r < 0)
+		return r;
+	r = cy_check_cost(&actual, err);
+	if (r == 0 && attempt->preempts &&
+	    !cy_is_entitled(model, leaf, (cy_amount[CY_RESOURCES]){ [CY_VCORES] = cost }))
+		r = cy_fail(err, ENOSPC,
+			    "the cores that it could have cost more than its queue is owed");
+	if (r < 0)
+		attempt->lack = (struct cy_lack){ .under[CY_VCORES] = model->root, .cores = true };
+	return r;
+}
+
+/* A hybrid's efficiency cores have fewer threads, so they may do where the others cost too much. */
+static int fit_cheaper_kind(const struct cy_attempt *attempt, struct cy_grant *grant)
+{
+	struct cy_attempt cheaper = *attempt;
+	struct cy_spec spec = *attempt->spec;
+
+	if (spec.kind != CY_KIND_AUTO || spec.cpus)
+		return -ENOSPC;
+	spec.kind = CY_KIND_EFFICIENCY;
+	cheaper.spec = &spec;
+	cy_grant_clear(grant);
+	return fit_on_node(&cheaper, grant) ?: check_cost(&cheaper, grant, NULL);
+}
+
 static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
 {
-	struct cy_attempt actual;
 	int r = cy_check_ceilings(attempt, err);
 
 	if (r < 0)
@@ -240,14 +282,8 @@ static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct 
 	r = fit_on_node(attempt, grant);
 	if (r < 0)
 		return r == -ENOSPC ? refuse_for_topology(attempt, err) : cy_fail_oom(err);
-	if (!grant->held || hwloc_bitmap_weight(grant->held) * CY_VCORE <= attempt->size[CY_VCORES])
-		return 0;
-	/* Cores differ in size, and these cost more than the cheapest would have. */
-	actual = *attempt;
-	actual.size[CY_VCORES] = hwloc_bitmap_weight(grant->held) * CY_VCORE;
-	r = cy_check_ceilings(&actual, err);
-	attempt->lack = actual.lack;
-	return r;
+	r = check_cost(attempt, grant, err);
+	return r < 0 && fit_cheaper_kind(attempt, grant) < 0 ? r : 0;
 }
 
 int cy_probe(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
@@ -271,6 +307,19 @@ static bool is_preemptible(const struct cy_attempt *attempt)
 	       exceeds_guarantee(attempt, CY_MB);
 }
 
+int cy_promise(struct cy_attempt *attempt)
+{
+	struct cy_record *next = cy_record_next(attempt->wish, &attempt->wish->grant);
+	int r = next && (next->promise = calloc(1, sizeof(*next->promise)))
+			? cy_probe(attempt, next->promise, NULL)
+			: -ENOMEM;
+
+	if (r == 0)
+		return cy_plan_set_record(attempt->plan, next, NULL, NULL);
+	cy_record_free(attempt->plan->model, next);
+	return r;
+}
+
 int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err)
 {
 	return cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, err);
@@ -291,17 +340,11 @@ int cy_check_promise(struct cy_plan *plan, const struct cy_record *record)
 	return r;
 }
 
-/* A promise reserves its own room, but not the room that others will need to make way for it. */
-static int check_promises(struct cy_attempt *attempt, struct cy_error *err)
+int cy_check_promises(struct cy_plan *plan, struct cy_error *err)
 {
-	struct cy_model *model = attempt->plan->model;
-
-	if (attempt->claimant || attempt->forced || attempt->tie == CY_STAY ||
-	    !attempt->size[CY_VCORES])
-		return 0;
-	cy_tree_for_each(link, &model->claims) {
+	cy_tree_for_each(link, &plan->model->claims) {
 		const struct cy_record *claimant = CY_RECORD(link, in_model);
-		int r = cy_check_promise(attempt->plan, claimant);
+		int r = cy_check_promise(plan, claimant);
 
 		if (r == -ENOMEM)
 			return cy_fail_oom(err);
@@ -312,31 +355,39 @@ static int check_promises(struct cy_attempt *attempt, struct cy_error *err)
 	return 0;
 }
 
+/* The wish's next record, which takes the grant. NULL if memory ran out. */
+static struct cy_record *record_running(struct cy_attempt attempt, struct cy_grant *grant)
+{
+	struct cy_record *record = cy_record_next(attempt.wish, NULL);
+
+	if (!record)
+		return NULL;
+	if (grant->held)
+		attempt.size[CY_VCORES] = hwloc_bitmap_weight(grant->held) * CY_VCORE;
+	record->size[CY_VCORES] = attempt.size[CY_VCORES];
+	record->state = CY_RUNNING;
+	record->preemptible = is_preemptible(&attempt);
+	record->grant = *grant;
+	*grant = (struct cy_grant){ 0 };
+	cy_record_set_notice(record, NULL);
+	return record;
+}
+
 int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
 {
 	CY_AUTO_GRANT struct cy_grant grant = { 0 };
-	size_t mark = attempt->plan->n_changes;
-	struct cy_attempt granted = *attempt;
-	struct cy_record *record;
+	struct cy_plan *plan = attempt->plan;
+	const size_t mark = plan->n_changes;
+	bool takes_room = attempt->tie != CY_STAY && !attempt->forced && attempt->size[CY_VCORES];
 	int r = find_room(attempt, &grant, err);
 
-	if (r == 0 && grant.n_charges && attempt->tie != CY_STAY && !attempt->forced)
+	if (r == 0 && takes_room)
 		r = cy_make_way(attempt, &grant, err);
-	if (r == 0 && (record = cy_record_next(attempt->wish, NULL))) {
-		if (grant.held)
-			granted.size[CY_VCORES] = hwloc_bitmap_weight(grant.held) * CY_VCORE;
-		record->size[CY_VCORES] = granted.size[CY_VCORES];
-		record->state = CY_RUNNING;
-		record->preemptible = is_preemptible(&granted);
-		record->grant = grant;
-		grant = (struct cy_grant){ 0 };
-		cy_record_set_notice(record, NULL);
-		r = cy_plan_set_record(attempt->plan, record, why, err)
-			    ?: check_promises(attempt, err);
-	} else if (r == 0) {
-		r = cy_fail_oom(err);
-	}
+	if (r == 0)
+		r = cy_plan_set_record(plan, record_running(*attempt, &grant), why, err);
+	if (r == 0 && takes_room && !attempt->claimant)
+		r = cy_check_promises(plan, err);
 	if (r < 0)
-		cy_plan_rewind(attempt->plan, mark);
+		cy_plan_rewind(plan, mark);
 	return r;
 }

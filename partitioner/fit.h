@@ -22,10 +22,15 @@ int cy_probe(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error
 /* The same, but it runs. On failure the plan is as it was. */
 int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err);
 
+/* Promises it the room that an attempt on the future finds. */
+int cy_promise(struct cy_attempt *attempt);
 /* Takes back a waiting record's promise. The container has a new record afterwards. */
 int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err);
 /* Whether it will still have room once all notices have run out. Changes nothing. */
 int cy_check_promise(struct cy_plan *plan, const struct cy_record *record);
+/* The same for all: a promise reserves its own room, but not what others need to make way for it.
+ */
+int cy_check_promises(struct cy_plan *plan, struct cy_error *err);
 
 static inline bool cy_is_lack_of_room(int result)
 {

@@ -37,26 +37,12 @@ bool cy_is_in_line(const struct cy_record *record, cy_usec now)
 	       !CY_INHERITED(record->queue, stopped, false)->settings->stopped;
 }
 
-static bool is_entitled(struct cy_model *model, struct cy_queue *leaf,
-			const cy_amount wanted[CY_RESOURCES])
-{
-	cy_for_each_resource(r) {
-		const struct cy_account *account = &leaf->account[r];
-		cy_amount total = account->allocated + account->promised + wanted[r];
-
-		if (wanted[r] && total > account->guaranteed &&
-		    total > cy_fair_share(model, leaf, r))
-			return false;
-	}
-	return true;
-}
-
 static const struct cy_record *first_entitled(const struct cy_plan *plan, struct cy_queue *leaf)
 {
 	cy_amount wanted[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
 					   leaf->account[CY_MB].least_wanted };
 
-	if (!is_entitled(plan->model, leaf, wanted))
+	if (!cy_is_entitled(plan->model, leaf, wanted))
 		return NULL;
 	cy_tree_for_each(link, &leaf->waiting) {
 		const struct cy_record *record = CY_RECORD(link, in_queue);
@@ -65,7 +51,7 @@ static const struct cy_record *first_entitled(const struct cy_plan *plan, struct
 			wanted[r] = cy_record_pending(record, r);
 		/* One with a promise has its room already, and one that can never run must hold
 		 * none. */
-		if (!record->promise && is_entitled(plan->model, leaf, wanted) &&
+		if (!record->promise && cy_is_entitled(plan->model, leaf, wanted) &&
 		    cy_is_in_line(record, plan->now) &&
 		    cy_measure(plan->model, record->spec, wanted, NULL) == 0)
 			return record;
@@ -162,7 +148,7 @@ const struct cy_hold *cy_hold_against(struct cy_model *model, const struct cy_ho
 	if (!hold || hold->holder->container == record->container)
 		return NULL;
 	return cy_compare_in_line(record, hold->holder) < 0 &&
-			       is_entitled(model, record->queue, wanted)
+			       cy_is_entitled(model, record->queue, wanted)
 		       ? NULL
 		       : hold;
 }

@@ -196,6 +196,14 @@ struct cy_queue *cy_queue_walk(const struct cy_queue *queue, const struct cy_que
 	return next;
 }
 
+bool cy_queue_is_leaf(const struct cy_queue *queue)
+{
+	cy_for_each_child(child, queue)
+		if (!child->ending)
+			return false;
+	return queue->parent;
+}
+
 bool cy_queue_is_within(const struct cy_queue *queue, const struct cy_queue *top)
 {
 	while (queue->depth > top->depth)

@@ -50,8 +50,9 @@ struct cy_account {
 	int64_t exact_ceiling, exact_guaranteed, exact_share;
 	int64_t divided; /* the share that the children's were worked out from, or CY_UNSET */
 	cy_amount children_demand, children_floor;
-	uint64_t checked[CY_WEIGHT + 1]; /* the last config that summed its children's capacities */
-	bool short_of_guarantees;	 /* that share did not cover what the children were owed */
+	int64_t children_capacity[CY_WEIGHT]; /* the sums of their amounts, and of their percentages
+					       */
+	bool short_of_guarantees; /* that share did not cover what the children were owed */
 };
 
 struct cy_queue {
@@ -66,6 +67,7 @@ struct cy_queue {
 	/* The model's own. */
 	struct cy_account account[CY_RESOURCES];
 	enum cy_preemption preemption; /* in force */
+	bool ending; /* the config being decided removes it, once its containers have moved out */
 	struct cy_tree children, containers, waiting, shapes, takeable;
 	struct cy_link by_age, by_path, in_parent, in_waiting;
 	char path[]; /* a/b, or "root" */
@@ -105,7 +107,7 @@ struct cy_model {
 	/* The model's own. */
 	char *idle_branch;
 	uint64_t settlings; /* how often the node has settled */
-	uint64_t last_serial, config_passes;
+	uint64_t last_serial;
 	unsigned int n_waiting;
 	cy_usec retry_at;
 	struct cy_container *by_id;
@@ -154,6 +156,7 @@ struct cy_container *cy_leaf_next(const struct cy_container *container);
 /* Depth first, parents before their children, from `top` to the end of its subtree. */
 struct cy_queue *cy_queue_walk(const struct cy_queue *queue, const struct cy_queue *top);
 
+bool cy_queue_is_leaf(const struct cy_queue *queue);
 bool cy_queue_is_within(const struct cy_queue *queue, const struct cy_queue *top);
 
 #define cy_for_each_child(child, queue)                                      \

@@ -155,9 +155,7 @@ static int promise_all_again(struct cy_plan *plan)
 		attempt.future = true;
 		r = cy_promise(&attempt);
 	}
-	cy_tree_for_each(link, &plan->model->claims)
-		r = r ?: cy_check_promise(plan, CY_RECORD(link, in_model));
-	return r;
+	return r ?: cy_check_promises(plan, NULL);
 }
 
 int cy_review_victims(struct cy_plan *plan, struct cy_error *err)

@@ -234,7 +234,7 @@ int cy_outcome_restore(struct cy_plan *plan, const char *id, const char *text, s
 	r = MIN(r, 0) ?: cy_spec_merge(NULL, &ask, &spec, err) ?: cy_queue_ensure(plan, spec->queue ?: CY_DEFAULT_QUEUE, &leaf, err);
 	if (r)
 		return r;
-	if (leaf->children.root || !leaf->parent)
+	if (!cy_queue_is_leaf(leaf))
 		return cy_fail(err, EINVAL, "queue %s is not a leaf", leaf->path);
 	record = cy_record_new(model, NULL, leaf, spec);
 	if (!record)

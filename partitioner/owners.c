@@ -287,9 +287,7 @@ static int fit_kind(struct cy_attempt *attempt, struct cy_room *room, unsigned i
 		return choose(attempt, room, query);
 	if (!hwloc_bitmap_intersects(attempt->had->grant.held, w->eligible))
 		return -ENOSPC;
-	/* Cores that it must keep may be spread wider than a new grant would be. */
-	if (attempt->tie == CY_KEEP)
-		query.max_nodes = MAX(query.max_nodes, attempt->had->grant.n_charges);
+	query.max_nodes = MAX(query.max_nodes, cy_attempt_may_span(attempt));
 	if (usable_of_old(attempt, w->eligible, w->keep) >= query.count)
 		query.free = w->keep;
 	else

@@ -1,5 +1,6 @@
 /* Decides a write to a placement. */
 #include "partitioner/admit.h"
+#include "partitioner/advice.h"
 #include "partitioner/fit.h"
 #include "partitioner/line.h"
 #include "partitioner/names.h"
@@ -16,11 +17,12 @@ static const uint32_t size_keys = KEY(MODE) | KEY(VCORES) | KEY(MEMORY);
 static int find_leaf(const struct cy_model *model, const char *path, struct cy_queue **leaf,
 		     struct cy_error *err)
 {
-	struct cy_queue *queue = cy_model_queue(model, path ?: CY_DEFAULT_QUEUE);
+	struct cy_queue *named = cy_model_queue(model, path ?: CY_DEFAULT_QUEUE);
+	struct cy_queue *queue = named && !named->ending ? named : NULL;
 	const struct cy_queue *example = queue ?: model->root;
 	int r;
 
-	if (queue && queue->parent && !queue->children.root) {
+	if (queue && cy_queue_is_leaf(queue)) {
 		*leaf = queue;
 		return 0;
 	}

@@ -9,7 +9,8 @@
 struct offer {
 	const cy_vcores *space;
 	const cy_mib *memory;
-	int preferred; /* or -1 */
+	int preferred;	      /* or -1 */
+	unsigned int spanned; /* it may span so many pools, even if fewer are large enough */
 };
 
 static bool usable(const struct cy_room *room, const struct cy_spec *spec,
@@ -105,6 +106,7 @@ static bool pick_pools(struct cy_workspace *workspace, const struct cy_room *roo
 	if (pick_one(room, spec, offer, pick))
 		return true;
 	most = most_pools(workspace, room, spec, pick);
+	most = MAX(most, offer->spanned);
 	return most > 1 && pick_several(room, spec, offer, most, pick);
 }
 
@@ -143,7 +145,7 @@ int cy_fit_share(struct cy_attempt *attempt, struct cy_grant *grant)
 	struct cy_workspace *workspace = attempt->plan->model->workspace;
 	struct cy_room *room = cy_room_survey(attempt);
 	const struct cy_grant *was = attempt->had ? &attempt->had->grant : &attempt->wish->grant;
-	struct offer offer = { room->slack, room->memory, -1 };
+	struct offer offer = { room->slack, room->memory, -1, cy_attempt_may_span(attempt) };
 
 	if (was->n_charges)
 		offer.preferred = cy_node_position(room->machine, was->charges->node);

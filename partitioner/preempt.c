@@ -319,19 +319,6 @@ static int evict_with_causes(const struct cy_attempt *attempt, const struct vict
 	return r;
 }
 
-int cy_promise(struct cy_attempt *attempt)
-{
-	struct cy_record *next = cy_record_next(attempt->wish, &attempt->wish->grant);
-	int r = next && (next->promise = calloc(1, sizeof(*next->promise)))
-			? cy_probe(attempt, next->promise, NULL)
-			: -ENOMEM;
-
-	if (r == 0)
-		return cy_plan_set_record(attempt->plan, next, NULL, NULL);
-	cy_record_free(attempt->plan->model, next);
-	return r;
-}
-
 /* Rounding the share up here would let two queues preempt each other for ever. */
 bool cy_may_preempt(const struct cy_attempt *attempt)
 {
@@ -368,7 +355,9 @@ static int preempt(struct cy_attempt *attempt, bool may_wait)
 	if (!may_wait || !cy_is_lack_of_room(r))
 		return r;
 	attempt->future = true;
-	return evict_with_causes(attempt, &victims, false) ?: cy_promise(attempt);
+	r = evict_with_causes(attempt, &victims, false) ?: cy_promise(attempt);
+	/* If one promise could break another, the two could take turns for ever. */
+	return r ?: cy_check_promises(attempt->plan, NULL);
 }
 
 int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)
@@ -380,6 +369,7 @@ int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)
 	if (!cy_may_preempt(attempt))
 		return -ENOSPC;
 	own.future = may_wait;
+	own.preempts = true;
 	r = preempt(&own, may_wait);
 	if (r == 0)
 		return 0;

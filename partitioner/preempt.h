@@ -12,9 +12,6 @@ bool cy_may_preempt(const struct cy_attempt *attempt);
  */
 int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err);
 
-/* Promises it the room that an attempt on the future finds. */
-int cy_promise(struct cy_attempt *attempt);
-
 /* Has a running container go on in the pools at idle priority. */
 int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *cause,
 	      struct cy_error *err);

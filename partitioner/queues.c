@@ -46,7 +46,7 @@ int cy_add_queue(struct cy_plan *plan, const char *path, struct cy_queue_setting
 	return r;
 }
 
-int cy_check_parent_is_empty(const struct cy_queue *queue, struct cy_error *err)
+static int check_parent_is_empty(const struct cy_queue *queue, struct cy_error *err)
 {
 	const struct cy_container *container = cy_leaf_first(queue->parent);
 
@@ -59,7 +59,7 @@ int cy_check_parent_is_empty(const struct cy_queue *queue, struct cy_error *err)
 int cy_decide_make_queue(struct cy_plan *plan, const char *path, struct cy_error *err)
 {
 	return cy_add_queue(plan, path, cy_queue_settings_new(NULL), err)
-		       ?: cy_check_parent_is_empty(cy_model_queue(plan->model, path), err);
+		       ?: check_parent_is_empty(cy_model_queue(plan->model, path), err);
 }
 
 int cy_decide_remove_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_error *err)
@@ -80,19 +80,21 @@ static bool is_raised(const struct cy_portion *now, const struct cy_portion *bef
 	return !before || now->unit != before->unit || now->value > before->value;
 }
 
-int cy_check_family(struct cy_model *model, struct cy_queue *queue, enum cy_resource r,
-		    struct cy_error *err)
+/* A capacity that was raised must fit, with the siblings' of the same unit, in the parent's. */
+static int check_capacity(struct cy_model *model, struct cy_queue *queue,
+			  const struct cy_queue_settings *before, enum cy_resource r,
+			  struct cy_error *err)
 {
 	const struct cy_portion *own = &queue->settings->capacity[r];
 	struct cy_queue *parent = queue->parent;
-	int64_t all = own->unit == CY_PERCENT ? CY_ALL_PERCENT
-					      : cy_queue_figure(model, parent, CY_GUARANTEED, r);
-	int64_t others = -own->value;
+	int64_t all, others;
 
-	cy_for_each_child(child, parent)
-		others += child->settings->capacity[r].unit == own->unit
-				  ? child->settings->capacity[r].value
-				  : 0;
+	if (!parent || own->unit == CY_WEIGHT || !own->value ||
+	    !is_raised(own, before ? &before->capacity[r] : NULL))
+		return 0;
+	cy_shares_refresh(model);
+	all = own->unit == CY_PERCENT ? CY_ALL_PERCENT : parent->account[r].guaranteed;
+	others = parent->account[r].children_capacity[own->unit] - own->value;
 	if (own->value + others <= all)
 		return 0;
 	if (own->unit == CY_PERCENT)
@@ -109,17 +111,9 @@ int cy_check_family(struct cy_model *model, struct cy_queue *queue, enum cy_reso
 		r == CY_MB ? CY_SIZE_STR(MAX(all - others, 0)) : CY_VCORES_STR(all - others));
 }
 
-bool cy_capacity_is_raised(const struct cy_queue *queue, const struct cy_queue_settings *before,
-			   enum cy_resource r)
-{
-	const struct cy_portion *now = &queue->settings->capacity[r];
-
-	return queue->parent && now->unit != CY_WEIGHT && now->value &&
-	       is_raised(now, before ? &before->capacity[r] : NULL);
-}
-
-int cy_check_queue(struct cy_model *model, struct cy_queue *queue,
-		   const struct cy_queue_settings *before, enum cy_resource r, struct cy_error *err)
+static int check_ceilings(struct cy_model *model, struct cy_queue *queue,
+			  const struct cy_queue_settings *before, enum cy_resource r,
+			  struct cy_error *err)
 {
 	static const struct cy_portion all = { CY_PERCENT, CY_ALL_PERCENT };
 	const struct cy_queue_settings *now = queue->settings;
@@ -149,6 +143,18 @@ int cy_check_queue(struct cy_model *model, struct cy_queue *queue,
 	return 0;
 }
 
+int cy_check_queue(struct cy_model *model, struct cy_queue *queue,
+		   const struct cy_queue_settings *before, struct cy_error *err)
+{
+	int result = before ? 0 : check_parent_is_empty(queue, err);
+
+	cy_for_each_resource(r) {
+		result = result ?: check_ceilings(model, queue, before, r, err);
+		result = result ?: check_capacity(model, queue, before, r, err);
+	}
+	return result;
+}
+
 int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char *key,
 			const char *value, struct cy_error *err)
 {
@@ -164,13 +170,8 @@ int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char
 		cy_queue_settings_free(settings);
 		return result;
 	}
-	result = cy_plan_set_queue(plan, queue, settings, err);
-	cy_for_each_resource(r) {
-		result = result ?: cy_check_queue(plan->model, queue, before, r, err);
-		if (result == 0 && cy_capacity_is_raised(queue, before, r))
-			result = cy_check_family(plan->model, queue, r, err);
-	}
-	return result;
+	return cy_plan_set_queue(plan, queue, settings, err)
+		       ?: cy_check_queue(plan->model, queue, before, err);
 }
 
 void cy_queue_show_setting(struct cy_model *model, struct cy_queue *queue,

@@ -9,6 +9,21 @@ int cy_node_position(const struct cy_machine *machine, int number)
 	return node ? (int)(node - machine->nodes) : -1;
 }
 
+unsigned int cy_attempt_may_span(const struct cy_attempt *attempt)
+{
+	const struct cy_record *had = attempt->had;
+
+	if (!had || attempt->tie == CY_AFRESH || attempt->forced ||
+	    cy_spec_owns_cores(had->spec) != cy_spec_owns_cores(attempt->spec))
+		return 0;
+	if (attempt->tie == CY_KEEP && had->grant.held)
+		return had->grant.n_charges;
+	if (attempt->spec->vcores > had->spec->vcores ||
+	    cy_spec_difference(had->spec, attempt->spec) & CY_KEY_BIT(CY_KEY_NUMA))
+		return 0;
+	return had->grant.n_charges;
+}
+
 static cy_vcores vcores_on(struct cy_model *model, const cy_set *cpus, unsigned int position)
 {
 	cy_set *both = model->workspace->spare;
@@ -38,15 +53,23 @@ static void survey_cpus(const struct cy_attempt *attempt, cy_set *free)
 {
 	struct cy_model *model = attempt->plan->model;
 	const struct cy_record *holder = attempt->hold ? attempt->hold->holder : NULL;
+	cy_set *wanted = model->workspace->spare;
 
-	cy_model_free_cpus(model, free);
+	hwloc_bitmap_copy(wanted, model->unownable);
+	if (holder && holder->spec->cpus)
+		hwloc_bitmap_or(wanted, wanted, holder->spec->cpus);
+	/* What others want or cannot do without is no reason to move an owner. */
+	if (attempt->had && attempt->had->grant.held)
+		hwloc_bitmap_andnot(wanted, wanted, attempt->had->grant.held);
+
+	hwloc_bitmap_andnot(free, model->layout.managed, model->layout.held);
 	if (attempt->future) {
 		hwloc_bitmap_or(free, free, model->leaving_cpus);
-		hwloc_bitmap_and(free, free, model->node->managed);
+		hwloc_bitmap_and(free, free, model->layout.managed);
 	}
+	hwloc_bitmap_andnot(free, free, model->layout.housekeeping);
 	hwloc_bitmap_andnot(free, free, model->promised_cpus);
-	if (holder && holder->spec->cpus)
-		hwloc_bitmap_andnot(free, free, holder->spec->cpus);
+	hwloc_bitmap_andnot(free, free, wanted);
 }
 
 struct cy_room *cy_room_survey(const struct cy_attempt *attempt)

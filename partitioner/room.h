@@ -34,6 +34,7 @@ struct cy_attempt {
 	const struct cy_hold *hold; /* or NULL */
 	bool future;		    /* as it will be once all notices have run out */
 	bool forced;		    /* no ceiling binds, and an owner may overdraw pools */
+	bool preempts;		    /* it takes its room from others */
 	bool claimant;	     /* room was cleared for it, so it need not leave any for others */
 	struct cy_lack lack; /* set when it does not fit */
 };
@@ -43,6 +44,9 @@ static inline cy_amount cy_attempt_wants(const struct cy_attempt *attempt, enum 
 {
 	return attempt->size[r] - cy_record_allocated(attempt->wish, r);
 }
+
+/* A container may stay on as many nodes as it had, though a new one would have to do with fewer. */
+unsigned int cy_attempt_may_span(const struct cy_attempt *attempt);
 
 /* The arrays go by position in the machine's nodes. */
 struct cy_room {

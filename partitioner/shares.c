@@ -18,15 +18,22 @@ static int64_t scale(__int128 amount, __int128 numerator, __int128 denominator)
 			   : 0;
 }
 
+static struct cy_portion capacity_of(const struct cy_queue *queue, enum cy_resource r)
+{
+	return queue->ending ? (struct cy_portion){ CY_WEIGHT, 0 } : queue->settings->capacity[r];
+}
+
 /* Absolute amounts come first, percentages divide the remainder, and weights what is then left. */
 static void divide_limits(struct cy_queue *parent, enum cy_resource r)
 {
-	const struct cy_account *top = &parent->account[r];
+	struct cy_account *top = &parent->account[r];
 	__int128 sum[CY_WEIGHT + 1] = { 0 };
 	int64_t pot[CY_WEIGHT + 1];
 
 	cy_for_each_child(child, parent)
-		sum[child->settings->capacity[r].unit] += child->settings->capacity[r].value;
+		sum[capacity_of(child, r).unit] += capacity_of(child, r).value;
+	top->children_capacity[CY_ABSOLUTE] = (int64_t)sum[CY_ABSOLUTE];
+	top->children_capacity[CY_PERCENT] = (int64_t)sum[CY_PERCENT];
 	pot[CY_ABSOLUTE] = (int64_t)MIN(sum[CY_ABSOLUTE] * EXACT, top->exact_guaranteed);
 	pot[CY_PERCENT] = top->exact_guaranteed - pot[CY_ABSOLUTE];
 	pot[CY_WEIGHT] =
@@ -34,10 +41,10 @@ static void divide_limits(struct cy_queue *parent, enum cy_resource r)
 	sum[CY_PERCENT] = MAX(sum[CY_PERCENT], CY_ALL_PERCENT);
 
 	cy_for_each_child(child, parent) {
-		const struct cy_portion *least = &child->settings->capacity[r];
+		const struct cy_portion least = capacity_of(child, r);
 		const struct cy_portion *most = &child->settings->max_capacity[r];
 		struct cy_account *account = &child->account[r];
-		int64_t guaranteed = scale(pot[least->unit], least->value, sum[least->unit]);
+		int64_t guaranteed = scale(pot[least.unit], least.value, sum[least.unit]);
 
 		if (most->unit == CY_PERCENT)
 			account->exact_ceiling =
@@ -206,6 +213,20 @@ cy_amount cy_fair_share(struct cy_model *model, struct cy_queue *queue, enum cy_
 	cy_shares_refresh(model);
 	work_out_share(model, queue, resource);
 	return whole(queue->account[resource].exact_share);
+}
+
+bool cy_is_entitled(struct cy_model *model, struct cy_queue *leaf,
+		    const cy_amount wanted[CY_RESOURCES])
+{
+	cy_for_each_resource(r) {
+		const struct cy_account *account = &leaf->account[r];
+		cy_amount total = account->allocated + account->promised + wanted[r];
+
+		if (wanted[r] && total > account->guaranteed &&
+		    total > cy_fair_share(model, leaf, r))
+			return false;
+	}
+	return true;
 }
 
 const struct cy_queue *cy_ceiling_source(const struct cy_queue *queue, enum cy_resource resource)

@@ -18,6 +18,9 @@ void cy_shares_refresh(struct cy_model *model);
 /* To be called after the sums of a leaf have changed. */
 void cy_shares_touch(struct cy_model *model, struct cy_queue *leaf);
 cy_amount cy_fair_share(struct cy_model *model, struct cy_queue *queue, enum cy_resource resource);
+/* Whether a leaf that got so much more would be within its guarantee or its fair share. */
+bool cy_is_entitled(struct cy_model *model, struct cy_queue *leaf,
+		    const cy_amount wanted[CY_RESOURCES]);
 
 /* The queue whose `max_capacity` sets this one's ceiling: itself, or one above it. */
 const struct cy_queue *cy_ceiling_source(const struct cy_queue *queue, enum cy_resource resource);

@@ -54,15 +54,17 @@ static bool same_value(const struct cy_spec *a, const struct cy_spec *b,
 
 static void clear_values(struct cy_spec *spec)
 {
-	for_each_key(key) clear_value(spec, &cy_key_table[key]);
+	for_each_key(key)
+		clear_value(spec, &cy_key_table[key]);
 }
 
 uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b)
 {
 	uint32_t keys = 0;
 
-	for_each_key(key) if (a != b && !same_value(a ?: &defaults, b ?: &defaults,
-						    &cy_key_table[key])) keys |= CY_KEY_BIT(key);
+	for_each_key(key)
+		if (a != b && !same_value(a ?: &defaults, b ?: &defaults, &cy_key_table[key]))
+			keys |= CY_KEY_BIT(key);
 	return keys;
 }
 
@@ -127,7 +129,8 @@ static int set_value(struct cy_ask *ask, enum cy_key key, const char *value, uin
 static int refuse_key(const char *name, const char *value, struct cy_error *err)
 {
 	cy_error_set(err, EINVAL, "%.80s=%.80s has an unknown key; the keys are", name, value);
-	for_each_key(key) cy_error_append(err, "%s %s", key ? "," : "", cy_key_name(key));
+	for_each_key(key)
+		cy_error_append(err, "%s %s", key ? "," : "", cy_key_name(key));
 	return -EINVAL;
 }
 
@@ -223,8 +226,7 @@ static int check_pairings(const struct cy_spec *spec, struct cy_error *err)
 {
 	uint32_t given = cy_spec_difference(spec, NULL);
 
-	for_each_key(key)
-	{
+	for_each_key(key) {
 		uint32_t bit = CY_KEY_BIT(key);
 
 		if (given & bit && !suits_mode(spec, key))
@@ -276,9 +278,10 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 	for_each_key(key)
 		if (!copy_value(spec, cy_ask_names(ask, key) ? &ask->values : base ?: &defaults, &cy_key_table[key]))
 			return cy_fail_oom(err);
-	for_each_key(key) if (base && cy_key_table[key].lapses && !suits_mode(spec, key) &&
-			      same_value(spec, base, &cy_key_table[key]))
-		copy_value(spec, &defaults, &cy_key_table[key]);
+	for_each_key(key)
+		if (base && cy_key_table[key].lapses && !suits_mode(spec, key) &&
+		    same_value(spec, base, &cy_key_table[key]))
+			copy_value(spec, &defaults, &cy_key_table[key]);
 	r = count_cpus(spec,
 		       cy_ask_names(ask, CY_KEY_VCORES) && (!base || base->vcores != spec->vcores),
 		       err);
@@ -296,8 +299,7 @@ bool cy_spec_show_value(const struct cy_spec *spec, enum cy_key key, struct cy_b
 
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf)
 {
-	for_each_key(key)
-	{
+	for_each_key(key) {
 		size_t start = buf->length;
 
 		if (!(keys & CY_KEY_BIT(key)) || !suits_mode(spec, key))

@@ -188,22 +188,6 @@ void cy_machine_unref(struct cy_machine *machine)
 	free(machine);
 }
 
-bool cy_machine_equal(const struct cy_machine *a, const struct cy_machine *b)
-{
-	size_t n = a->n_nodes;
-
-	if (n != b->n_nodes || !cy_set_equal(a->cpus, b->cpus) ||
-	    !cy_set_equal(a->isolated, b->isolated))
-		return false;
-	for (size_t i = 0; i < n; i++)
-		if (a->nodes[i].number != b->nodes[i].number ||
-		    a->nodes[i].memory != b->nodes[i].memory)
-			return false;
-	/* The groups follow from the rows, and the rows of absent CPUs are zero. */
-	return memcmp(a->cpu, b->cpu, (hwloc_bitmap_last(a->cpus) + 1) * sizeof(*a->cpu)) == 0 &&
-	       memcmp(a->distances, b->distances, n * n * sizeof(*a->distances)) == 0;
-}
-
 static int compare_number(const void *number, const void *node)
 {
 	return CY_COMPARE(*(const int *)number, ((const struct cy_numa_node *)node)->number);

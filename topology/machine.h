@@ -52,7 +52,6 @@ int cy_machine_restrict(const struct cy_machine *machine, const cy_set *cpus, co
 			struct cy_machine **restricted, struct cy_error *err);
 struct cy_machine *cy_machine_ref(struct cy_machine *machine);
 void cy_machine_unref(struct cy_machine *machine);
-bool cy_machine_equal(const struct cy_machine *a, const struct cy_machine *b);
 
 /* NULL if the machine has no node of this number. */
 const struct cy_numa_node *cy_machine_node(const struct cy_machine *machine, int number);

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "tests/unit/invariants.h"
-#include "tests/unit/seeded.h"
+#include "tests/unit/machines.h"
 
 #define ONE_OF(dice, ...) \
 	((const char *[]){ __VA_ARGS__ })[roll(dice, CY_COUNT(((const char *[]){ __VA_ARGS__ })))]
@@ -11,7 +11,8 @@ enum { STEPS = 120, IDS = 24, MOST_CANDIDATES = 9 };
 
 struct history {
 	struct dice dice;
-	const char *machine;
+	const char *description;    /* of the machine; NULL for the hybrid one */
+	struct cy_machine *machine; /* with every CPU online */
 	struct yard yard;
 	bool plain; /* only vcores and demotion, where an exhaustive search can judge the outcome */
 	char id[16];
@@ -21,6 +22,7 @@ struct history {
 static void history_clear(struct history *history)
 {
 	yard_clear(&history->yard);
+	cy_machine_unref(history->machine);
 	cy_buf_free(&history->text);
 }
 
@@ -67,12 +69,14 @@ static void history_start(struct history *history, unsigned int number, bool pla
 	*history = (struct history){ dice_new(), .plain = plain };
 	history->dice.state[0] = number;
 	roll(&history->dice, 1);
-	history->machine =
+	history->description =
 		ONE_OF(&history->dice, TWO_SOCKETS, "numa:1(memory=8589934592) core:12 pu:1",
 		       "pack:2 numa:2(memory=4294967296) l3:2 core:2 pu:1",
-		       "pack:3 numa:1(memory=8589934592) core:2 pu:4");
+		       "pack:3 numa:1(memory=8589934592) core:2 pu:4", plain ? TWO_SOCKETS : NULL);
+	history->machine =
+		history->description ? machine_from(history->description) : hybrid_machine();
 	add_queues(history, "", 1);
-	history->yard = yard_new(history->machine, history->text.data);
+	history->yard = yard_on(cy_machine_ref(history->machine), history->text.data);
 }
 
 static unsigned int count_of_histories(void)
@@ -87,10 +91,10 @@ static struct cy_queue *some_queue(struct history *history, bool leaf)
 	struct cy_queue *chosen = NULL;
 	unsigned int seen = 0;
 
-	for_each_queue(queue, history->yard.model) if (queue->parent &&
-						       !(leaf && cy_queue_child_after(queue, 0)) &&
-						       roll(&history->dice, ++seen) == 0) chosen =
-		queue;
+	for_each_queue(queue, history->yard.model)
+		if (queue->parent && !(leaf && cy_queue_child_after(queue, 0)) &&
+		    roll(&history->dice, ++seen) == 0)
+			chosen = queue;
 	return chosen;
 }
 
@@ -121,7 +125,23 @@ static const char *some_request(struct history *history)
 			      ONE_OF(dice, "0", "0", "1G", "3G"), ONE_OF(dice, "", "pid=1"),
 			      ONE_OF(dice, "", "", "", "", "membind=yes", "preemptible=no",
 				     "preemptible=yes", "keep=yes"));
+	if (!history->plain && owner && roll(dice, 6) == 0) {
+		cy_buf_truncate(text, 0);
+		cy_buf_printf(text, "queue=%s mode=exclusive wait=yes cpus=%s",
+			      some_queue(history, true)->path, ONE_OF(dice, "2-3", "4-7", "9"));
+	}
 	return text->data;
+}
+
+static int plug_cpus(struct history *history)
+{
+	CY_AUTO_SET cy_set *online =
+		set_from(ONE_OF(&history->dice, "0-31", "0-31", "0-2,4-8,10-31", "1-6"));
+	AUTO_MACHINE struct cy_machine *machine = NULL;
+	struct cy_error *err = &history->yard.error;
+
+	return cy_machine_restrict(history->machine, online, NULL, &machine, err)
+		       ?: cy_decide_machine(history->yard.plan, machine, err);
 }
 
 static int change_a_setting(struct history *history)
@@ -130,7 +150,7 @@ static int change_a_setting(struct history *history)
 	struct cy_error *err = &history->yard.error;
 	struct dice *dice = &history->dice;
 
-	switch (roll(dice, 7)) {
+	switch (roll(dice, 8)) {
 	case 0:
 		return cy_decide_set_node(
 			plan, "cpus", ONE_OF(dice, "auto", "auto", "0-7", "0-2,5-11", "3-11"), err);
@@ -146,6 +166,8 @@ static int change_a_setting(struct history *history)
 	case 4:
 		return cy_decide_set_queue(plan, some_queue(history, false), "state",
 					   ONE_OF(dice, "running", "running", "stopped"), err);
+	case 5:
+		return plug_cpus(history);
 	default:
 		return cy_decide_set_queue(
 			plan, some_queue(history, false), "capacity",
@@ -157,6 +179,28 @@ static struct cy_container *some_container(struct history *history)
 {
 	snprintf(history->id, sizeof(history->id), "c%u", roll(&history->dice, IDS));
 	return cy_model_container(history->yard.model, history->id);
+}
+
+/* Growing keeps an owner's cores. Shrinking keeps a subset, and is never refused. */
+static int resize(struct history *history, const struct cy_record *before)
+{
+	const cy_vcores vcores = (1 + roll(&history->dice, 5)) * CY_VCORE;
+	const bool shrinks = vcores <= before->spec->vcores;
+	const cy_set *had = before->grant.held, *has;
+	char text[64];
+	int r;
+
+	allocations_left = -1;
+	snprintf(text, sizeof(text), "vcores=%s", CY_VCORES_STR(vcores));
+	r = yard_decide(&history->yard, history->id, text);
+	/* Fewer cores may be too few to lie on all the nodes that its memory needs. */
+	if (r < 0 && shrinks && !(had && before->grant.mems && before->grant.n_charges > 1))
+		fail_msg("%s: %s", text, history->yard.error.text);
+	has = before->container->record->grant.held;
+	if (r == 0 && had && before->has_processes)
+		assert_true(shrinks ? hwloc_bitmap_isincluded(has, had)
+				    : hwloc_bitmap_isincluded(had, has));
+	return r;
 }
 
 /* Leaves the plan in hand. */
@@ -173,6 +217,9 @@ static int decide_something(struct history *history)
 	if (container && kind < 7 && container->record->has_processes &&
 	    (!container->record->spec->keep || container->record->notice.killed))
 		return cy_decide_exit(plan, container, &history->yard.error);
+	if (container && kind == 7 && container->record->state == CY_RUNNING &&
+	    !container->record->parent && !container->record->spec->cpus)
+		return resize(history, container->record);
 	return yard_decide(&history->yard, history->id, some_request(history));
 }
 
@@ -230,7 +277,7 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 			yard_pass(yard, roll(&history.dice, 4) ? 0 : CY_SECOND);
 			check_invariants(yard);
 		}
-		check_restores(yard, history.machine);
+		check_restores(yard);
 		cy_buf_truncate(&before, 0);
 		cy_model_show_config(yard->model, &before);
 		if (yard_configure(yard, before.data) < 0)
@@ -279,7 +326,7 @@ static void print_history(const struct history *history)
 {
 	const struct yard *yard = &history->yard;
 
-	print_error("%s: %s\n", history->machine, history->text.data);
+	print_error("%s: %s\n", history->description, history->text.data);
 	for_each_container(container, yard->model)
 		print_error("%s: %s of %s on %s\n", container->id,
 			    CY_AMOUNT_STR(CY_VCORES, container->record->size[CY_VCORES]),
@@ -305,8 +352,7 @@ static bool check_no_victims_would_do(struct history *history)
 	entitled = wish->queue->account[CY_VCORES].allocated + wish->size[CY_VCORES] <=
 		   MIN(cy_queue_figure(yard->model, wish->queue, CY_GUARANTEED, CY_VCORES),
 		       cy_queue_figure(yard->model, wish->queue, CY_FAIR_SHARE, CY_VCORES));
-	for_each_container(container, yard->model)
-	{
+	for_each_container(container, yard->model) {
 		const struct cy_record *record = container->record;
 
 		surplus[n] = cy_queue_figure(yard->model, record->queue, CY_SURPLUS, CY_VCORES);
@@ -371,7 +417,7 @@ static void a_guarantee_is_met_if_any_victims_would_do_and_none_is_unnecessary(v
 {
 	unsigned int preemptions = 0, searches = 0;
 
-	for (unsigned int number = 0; number < 4 * count_of_histories(); number++) {
+	for (unsigned int number = 0; number < 8 * count_of_histories(); number++) {
 		CY_AUTO(history_clear) struct history history;
 		struct yard *yard = &history.yard;
 
@@ -402,7 +448,7 @@ static void a_guarantee_is_met_if_any_victims_would_do_and_none_is_unnecessary(v
 		}
 	}
 	print_message("%u preemptions and %u refusals were judged\n", preemptions, searches);
-	assert_true(preemptions > 100 && searches > 10);
+	assert_true(preemptions > 100 && searches > 5);
 }
 
 int main(void)

@@ -11,8 +11,7 @@ static void check_cpus(const struct cy_model *model)
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
 	const struct cy_layout *layout = &model->layout;
 
-	for_each_container(container, model)
-	{
+	for_each_container(container, model) {
 		const struct cy_record *record = container->record;
 		const cy_set *held = record->grant.held;
 
@@ -40,8 +39,7 @@ static void check_pool(const struct cy_model *model, const struct cy_numa_node *
 	cy_vcores charged = 0;
 	cy_mib bound = 0;
 
-	for_each_container(container, model)
-	{
+	for_each_container(container, model) {
 		const struct cy_grant *grant = &container->record->grant;
 
 		for (unsigned int i = 0; i < grant->n_charges; i++) {
@@ -67,8 +65,7 @@ static struct sums sums_of(const struct cy_model *model, const struct cy_queue *
 {
 	struct sums sums = { 0 };
 
-	for_each_container(container, model)
-	{
+	for_each_container(container, model) {
 		const struct cy_record *record = container->record;
 
 		if (!cy_queue_is_within(record->queue, queue))
@@ -149,8 +146,7 @@ void check_invariants(struct yard *yard)
 	for (unsigned int i = 0; i < model->node->machine->n_nodes; i++)
 		check_pool(model, &model->node->machine->nodes[i]);
 	cy_for_each_resource(r) {
-		for_each_queue(queue, model)
-		{
+		for_each_queue(queue, model) {
 			struct sums sums = sums_of(model, queue, r);
 
 			for (enum cy_figure figure = 0; figure <= CY_SURPLUS; figure++)
@@ -169,16 +165,17 @@ void dump_model(struct yard *yard, struct cy_buf *buf)
 {
 	cy_buf_truncate(buf, 0);
 	cy_model_show_config(yard->model, buf);
-	for_each_container(container, yard->model)
-	{
+	for_each_container(container, yard->model) {
 		cy_buf_printf(buf, "\n%s on %s: ", container->id,
 			      yard_cpus(yard, container->id).text);
 		cy_outcome_show(container->record, buf);
 	}
-	for_each_queue(queue, yard->model) cy_for_each_resource(
-		r) for (enum cy_figure figure = 0; figure <= CY_SURPLUS; figure++)
-		cy_buf_printf(buf, " %s",
-			      CY_BARE_STR(r, cy_queue_figure(yard->model, queue, figure, r)));
+	for_each_queue(queue, yard->model)
+		cy_for_each_resource(r)
+			for (enum cy_figure figure = 0; figure <= CY_SURPLUS; figure++)
+				cy_buf_printf(buf, " %s",
+					      CY_BARE_STR(r, cy_queue_figure(yard->model, queue,
+									     figure, r)));
 }
 
 void check_same_dump(const struct cy_buf *a, const struct cy_buf *b)
@@ -194,8 +191,7 @@ void check_same_dump(const struct cy_buf *a, const struct cy_buf *b)
 
 static void restore_containers(struct yard *from, struct yard *to, bool members)
 {
-	for_each_container(container, from->model)
-	{
+	for_each_container(container, from->model) {
 		CY_AUTO_BUF struct cy_buf text = { 0 };
 
 		cy_outcome_show(container->record, &text);
@@ -205,9 +201,9 @@ static void restore_containers(struct yard *from, struct yard *to, bool members)
 	}
 }
 
-void check_restores(struct yard *yard, const char *machine)
+void check_restores(struct yard *yard)
 {
-	AUTO_YARD struct yard copy = yard_new(machine, NULL);
+	AUTO_YARD struct yard copy = yard_on(cy_machine_ref(yard->model->node->machine), NULL);
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 	CY_AUTO_BUF struct cy_buf copied = { 0 };
 	struct cy_plan *plan = yard_begin(&copy);
@@ -215,8 +211,7 @@ void check_restores(struct yard *yard, const char *machine)
 	cy_model_skip_serials(copy.model, yard->model->last_serial);
 	cy_settings_show(cy_node_setting_table, yard->model->node->settings, &text);
 	assert_int_equal(cy_node_restore(plan, text.data, &copy.error), 0);
-	for_each_queue(queue, yard->model)
-	{
+	for_each_queue(queue, yard->model) {
 		cy_buf_truncate(&text, 0);
 		cy_settings_show(cy_queue_setting_table, queue->settings, &text);
 		assert_int_equal(cy_queue_restore(plan, queue->path, text.data, &copy.error), 0);

@@ -9,7 +9,7 @@ void dump_model(struct yard *yard, struct cy_buf *buf);
 /* Fails with the first lines in which the dumps differ. */
 void check_same_dump(const struct cy_buf *a, const struct cy_buf *b);
 /* A new model, from this one's journal entries, is the same. */
-void check_restores(struct yard *yard, const char *machine);
+void check_restores(struct yard *yard);
 
 #define for_each_container(container, model)                                                 \
 	for (struct cy_container *container = cy_model_container_after(model, 0); container; \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/unit/seeded.h"
-#include "topology/machine.h"
+#include "topology/draft.h"
 
 #define AUTO_MACHINE CY_AUTO(machine_unrefp)
 #define assert_set_is(set, list) assert_string_equal(CY_SET_STR(set), list)
@@ -39,4 +39,33 @@ static inline struct cy_machine *machine_with_only(const char *description, cons
 
 	assert_int_equal(cy_machine_restrict(whole, set, NULL, &part, NULL), 0);
 	return part;
+}
+
+static inline bool is_same_machine(const struct cy_machine *a, const struct cy_machine *b)
+{
+	size_t n = a->n_nodes;
+
+	if (n != b->n_nodes || !cy_set_equal(a->cpus, b->cpus) ||
+	    !cy_set_equal(a->isolated, b->isolated))
+		return false;
+	for (size_t i = 0; i < n; i++)
+		if (a->nodes[i].number != b->nodes[i].number ||
+		    a->nodes[i].memory != b->nodes[i].memory)
+			return false;
+	/* The groups follow from the rows, and the rows of absent CPUs are zero. */
+	return memcmp(a->cpu, b->cpu, (hwloc_bitmap_last(a->cpus) + 1) * sizeof(*a->cpu)) == 0 &&
+	       memcmp(a->distances, b->distances, n * n * sizeof(*a->distances)) == 0;
+}
+
+/* CPUs 0-7 are performance cores of two threads, and 8-11 efficiency cores of one. */
+static inline struct cy_machine *hybrid_machine(void)
+{
+	AUTO_MACHINE struct cy_machine *m = machine_from("numa:1(memory=8589934592) core:6 pu:2");
+	const struct cy_draft draft = { m->cpus, NULL, m->cpu, m->nodes, m->n_nodes, m->distances };
+	struct cy_machine *hybrid = NULL;
+
+	for (unsigned int cpu = 8; cpu < 12; cpu++)
+		m->cpu[cpu] = (struct cy_cpu){ .core = cpu, .kind = 1 };
+	assert_int_equal(cy_machine_build(&draft, &hybrid, NULL), 0);
+	return hybrid;
 }

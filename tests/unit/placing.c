@@ -170,6 +170,60 @@ static void what_no_longer_fits_is_demoted_and_comes_back(void **state)
 	vcores_are("default", CY_ALLOCATED, "16");
 }
 
+static void an_owner_keeps_cores_that_the_first_in_line_waits_for(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, HALVES);
+
+	place("web", "queue=a mode=exclusive cpus=8-9 pid=1");
+	place("web", "cpus=auto vcores=4");
+	place("other", "queue=a");
+	place("next", "queue=b mode=exclusive cpus=8-9 wait=yes");
+	place("web", "vcores=6");
+	cpus_are("web", "8-13");
+}
+
+static void a_share_container_that_spans_pools_can_shrink(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+
+	place("a", "mode=exclusive cpus=2-7");
+	place("b", "mode=exclusive cpus=8-13");
+	place("batch", "vcores=4");
+	place("a", "mode=share cpus=auto numa=0");
+	place("b", "mode=share cpus=auto numa=1");
+	place("batch", "vcores=3");
+}
+
+static void a_hybrid_gives_the_fastest_kind_that_the_queue_may_pay_for(void **state)
+{
+	const char *limits[] = { "max_allocation.vcores=1", "max_capacity=vcores=1",
+				 "max_per_user.vcores=1" };
+
+	for (size_t i = 0; i < CY_COUNT(limits); i++) {
+		char settings[128];
+
+		snprintf(settings, sizeof(settings),
+			 "[queue root]\nsubmitters=*\n[queue a]\n%s\n[queue b]\n", limits[i]);
+		AUTO_YARD struct yard yard = yard_on(hybrid_machine(), settings);
+
+		place("free", "queue=b mode=exclusive vcores=1");
+		cpus_are("free", "2-3");
+		place("bound", "queue=a mode=exclusive vcores=1 owner=alice");
+		cpus_are("bound", "8");
+	}
+}
+
+static void a_reservation_that_spans_nodes_can_shrink(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+
+	place("left", "mode=exclusive cpus=2-3");
+	place("right", "mode=exclusive cpus=8-11");
+	place("web", "mode=exclusive cpus=4-7,12-15");
+	place("web", "cpus=auto vcores=6");
+	vcores_are("default", CY_ALLOCATED, "12");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -188,6 +242,10 @@ int main(void)
 		cmocka_unit_test(members_follow_their_parent_and_cost_nothing),
 		cmocka_unit_test(an_owner_that_loses_a_core_keeps_the_rest_and_gets_another),
 		cmocka_unit_test(what_no_longer_fits_is_demoted_and_comes_back),
+		cmocka_unit_test(an_owner_keeps_cores_that_the_first_in_line_waits_for),
+		cmocka_unit_test(a_share_container_that_spans_pools_can_shrink),
+		cmocka_unit_test(a_hybrid_gives_the_fastest_kind_that_the_queue_may_pay_for),
+		cmocka_unit_test(a_reservation_that_spans_nodes_can_shrink),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

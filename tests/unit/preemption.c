@@ -264,6 +264,31 @@ static void advice_counts_on_preemption(void **state)
 	state_is("b2", "running");
 }
 
+static void a_larger_core_is_not_taken_beyond_the_fair_share(void **state)
+{
+	AUTO_YARD struct yard yard = yard_on(
+		hybrid_machine(), "[queue a]\ncapacity=vcores=11\n[queue b]\ncapacity=vcores=1\n");
+
+	place("pool", "queue=a vcores=2 preemptible=no");
+	place("small", "queue=a mode=exclusive cpus=8-11");
+	place_many("large", 3, "queue=a mode=exclusive vcores=2 preemptible=yes");
+	refused(ENOSPC, PLACE("web", "queue=b mode=exclusive vcores=1"), "free");
+}
+
+static void two_promises_do_not_break_each_other_for_ever(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(
+		FLAT,
+		"[queue root]\ngrace=1s\n[queue a]\ncapacity=25%\n[queue b]\n[queue c]\ncapacity=0w\n");
+
+	place("batch", "queue=c vcores=16");
+	place("first", "queue=a vcores=3 wait=yes preemptible=no");
+	place("second", "queue=a vcores=3 wait=yes");
+	yard_pass(&yard, CY_SECOND);
+	state_is("first", "running");
+	state_is("second", "running");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -288,6 +313,8 @@ int main(void)
 		cmocka_unit_test(a_victim_is_spared_when_the_shares_change),
 		cmocka_unit_test(held_room_does_not_go_to_an_emptier_queue_that_is_not_owed_it),
 		cmocka_unit_test(advice_counts_on_preemption),
+		cmocka_unit_test(a_larger_core_is_not_taken_beyond_the_fair_share),
+		cmocka_unit_test(two_promises_do_not_break_each_other_for_ever),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

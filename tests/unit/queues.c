@@ -193,6 +193,26 @@ static void a_named_pool_changes_hands_as_a_whole(void **state)
 	assert_null(cy_model_container(yard.model, "member2")->record->spec->owner);
 }
 
+static void a_queue_that_config_leaves_out_has_no_part_in_the_new_guarantees(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS,
+			 HALVES "[placement web]\nqueue=a\nmode=exclusive\nvcores=8\nmemory=16G\n");
+
+	accepted(yard_configure(&yard, "[queue renamed]\n[queue b]\n[placement web]\n"
+				       "queue=renamed\nmode=exclusive\nvcores=8\nmemory=16G\n"));
+	assert_false(cy_model_container(yard.model, "web")->record->preemptible);
+}
+
+static void config_can_move_a_placement_up_from_a_queue_that_it_leaves_out(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, "[queue a/x]\n[placement web]\nqueue=a/x\n");
+
+	accepted(yard_configure(&yard, "[queue a]\n[placement web]\nqueue=a\n"));
+	vcores_are("a", CY_FAIR_SHARE, "1");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -211,6 +231,8 @@ int main(void)
 		cmocka_unit_test(standing_placements_can_swap_their_room_in_one_config),
 		cmocka_unit_test(a_standing_placement_in_a_stopped_queue_waits),
 		cmocka_unit_test(a_named_pool_changes_hands_as_a_whole),
+		cmocka_unit_test(a_queue_that_config_leaves_out_has_no_part_in_the_new_guarantees),
+		cmocka_unit_test(config_can_move_a_placement_up_from_a_queue_that_it_leaves_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -164,7 +164,7 @@ static void distances_are_read_from_a_matrix_of_any_name_and_order(void **state)
 	assert_memory_equal(plain->distances, ((unsigned int[]){ 10, 20, 20, 10 }),
 			    4 * sizeof(int));
 	assert_memory_equal(m->distances, ((unsigned int[]){ 10, 42, 31, 10 }), 4 * sizeof(int));
-	assert_false(cy_machine_equal(plain, m));
+	assert_false(is_same_machine(plain, m));
 }
 
 /* The kinds of four CPUs with these values of one attribute, as digits. */
@@ -221,20 +221,20 @@ static void a_restricted_machine_has_only_what_is_left(void **state)
 	assert_int_equal(part->nodes[part->cpu[9].node].number, 2);
 	assert_int_equal(part->memory, whole->nodes[1].memory);
 	assert_int_equal(part->distances[1], 33);
-	assert_false(cy_machine_equal(whole, part));
+	assert_false(is_same_machine(whole, part));
 
 	assert_int_equal(cy_machine_restrict(whole, mems, NULL, &copy, NULL), 0);
 	assert_int_equal(cy_machine_restrict(copy, cpus, NULL, &part, NULL), -EINVAL);
 }
 
-static void machines_are_equal_only_if_their_shapes_are(void **state)
+static void a_part_of_a_machine_is_like_a_whole_one_of_its_shape(void **state)
 {
 	AUTO_MACHINE struct cy_machine *a = machine_from("pack:2 core:2 pu:2");
 	AUTO_MACHINE struct cy_machine *b = machine_with_only("pack:3 core:2 pu:2", "0-7");
 	AUTO_MACHINE struct cy_machine *c = machine_from("pack:2 core:4 pu:1");
 
-	assert_true(cy_machine_equal(a, b));
-	assert_false(cy_machine_equal(a, c));
+	assert_true(is_same_machine(a, b));
+	assert_false(is_same_machine(a, c));
 }
 
 static void xml_with_a_bom_and_any_line_ends_reads_like_the_original(void **state)
@@ -250,7 +250,7 @@ static void xml_with_a_bom_and_any_line_ends_reads_like_the_original(void **stat
 	for (char *rest = xml.data, *line; (line = strsep(&rest, "\n"));)
 		cy_buf_printf(&retyped, "%s%s", line, strstr(line, "DOCTYPE") ? "\r" : "\r\n");
 	other = machine_from(saved(retyped.data));
-	assert_true(cy_machine_equal(clean, other));
+	assert_true(is_same_machine(clean, other));
 }
 
 static void a_bad_description_is_refused_with_its_cause(void **state)
@@ -305,7 +305,7 @@ int main(void)
 		cmocka_unit_test(a_hybrid_has_its_fastest_kind_first),
 		cmocka_unit_test(favoured_cores_do_not_make_a_hybrid),
 		cmocka_unit_test(a_restricted_machine_has_only_what_is_left),
-		cmocka_unit_test(machines_are_equal_only_if_their_shapes_are),
+		cmocka_unit_test(a_part_of_a_machine_is_like_a_whole_one_of_its_shape),
 		cmocka_unit_test(xml_with_a_bom_and_any_line_ends_reads_like_the_original),
 		cmocka_unit_test(a_bad_description_is_refused_with_its_cause),
 		cmocka_unit_test(a_machine_past_the_limits_is_refused_before_it_is_built),

@@ -105,7 +105,7 @@ static void discovery_follows_cpus_off_and_on_again(void **state)
 	hwloc_bitmap_xor(cpus, cpus, before->cpus);
 	assert_set_is(without->cpus, CY_SET_STR(cpus));
 	assert_true(cy_set_equal(without->mems, before->mems));
-	assert_true(cy_machine_equal(before, after));
+	assert_true(is_same_machine(before, after));
 }
 
 static void every_interface_disk_and_pci_device_is_near_some_node(void **state)

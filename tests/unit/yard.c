@@ -15,17 +15,23 @@ static void insist(bool holds, const char *what)
 	abort();
 }
 
-struct yard yard_new(const char *machine, const char *settings)
+struct yard yard_on(struct cy_machine *machine, const char *settings)
 {
-	struct yard yard = { .now = CY_SECOND };
-	struct cy_machine *loaded;
+	struct yard yard = { .model = cy_model_new(machine, "/idle"), .now = CY_SECOND };
 
-	insist(cy_machine_load(machine, &loaded, &yard.error) == 0, yard.error.text);
-	yard.model = cy_model_new(loaded, "/idle");
-	cy_machine_unref(loaded);
+	cy_machine_unref(machine);
 	yard.plan = cy_plan_new(yard.model);
 	insist(!settings || yard_configure(&yard, settings) == 0, yard.error.text);
 	return yard;
+}
+
+struct yard yard_new(const char *machine, const char *settings)
+{
+	struct cy_machine *loaded;
+	struct cy_error error;
+
+	insist(cy_machine_load(machine, &loaded, &error) == 0, error.text);
+	return yard_on(loaded, settings);
 }
 
 void yard_clear(struct yard *yard)

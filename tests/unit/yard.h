@@ -17,6 +17,8 @@ struct yard {
 
 /* The settings are the text of `config`; NULL leaves only the root queue. */
 struct yard yard_new(const char *machine, const char *settings);
+/* The same, and it takes the machine. */
+struct yard yard_on(struct cy_machine *machine, const char *settings);
 void yard_clear(struct yard *yard);
 
 struct cy_plan *yard_begin(struct yard *yard);
