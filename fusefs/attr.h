@@ -64,7 +64,7 @@ enum cy_input {
 enum cy_watch {
 	CY_WATCH_NONE,
 	CY_WATCH_RECORD, /* a change to this container */
-	CY_WATCH_TEXT,	 /* any change that alters the text */
+	CY_WATCH_POOLS,	 /* that, or a change to the pools that alters the text */
 	CY_WATCH_EVENTS,
 };
 

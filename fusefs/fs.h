@@ -20,8 +20,9 @@ struct cy_fs {
 	struct cy_user *users;
 	struct cy_private *privates;
 	struct cy_tree handles;
-	struct cy_handle *watchers; /* polled, and to be looked at after every change */
-	uint64_t last_number;	    /* of handles and private files */
+	struct cy_handle *event_watchers, *pool_watchers; /* polled, and asleep */
+	bool pools_changed;   /* since their watchers were last looked at */
+	uint64_t last_number; /* of handles and private files */
 	struct {
 		uint64_t serial;
 		char *id;

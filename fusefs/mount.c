@@ -55,10 +55,8 @@ static void committing(const struct cy_plan *plan, void *context)
 	for (size_t i = 0; i < plan->n_changes; i++) {
 		const struct cy_change *change = &plan->changes[i];
 
-		if (change->kind != CY_CHANGE_CONTAINER)
-			continue;
-		cy_watch_wake_container(context, change->container.object);
-		if (!change->container.after)
+		cy_watch_note(context, change);
+		if (change->kind == CY_CHANGE_CONTAINER && !change->container.after)
 			cy_note_ended(context, change->container.object);
 	}
 }
@@ -70,7 +68,7 @@ static void changed(void *context)
 	clock_gettime(CLOCK_REALTIME, &fs->changed_at);
 	cy_texts_expire(fs, CY_NEVER);
 	cy_forked_outdate(fs->forked);
-	cy_watch_wake_changed(fs);
+	cy_watch_wake(fs);
 }
 
 static bool detach(const char *path)

@@ -5,18 +5,26 @@
 
 #include "fusefs/tree.h"
 
+/* NULL for those that are found through their container alone. */
+static struct cy_handle **list_of(const struct cy_handle *handle)
+{
+	if (handle->attr->watch == CY_WATCH_EVENTS)
+		return &handle->fs->event_watchers;
+	return handle->attr->watch == CY_WATCH_POOLS ? &handle->fs->pool_watchers : NULL;
+}
+
 static void set_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
 {
-	bool listed = handle->attr->watch != CY_WATCH_RECORD;
+	struct cy_handle **list = list_of(handle);
 
 	if (handle->poll) {
 		fuse_pollhandle_destroy(handle->poll);
-		if (listed)
-			DL_DELETE(handle->fs->watchers, handle);
+		if (list)
+			DL_DELETE(*list, handle);
 	}
 	handle->poll = poll;
-	if (poll && listed)
-		DL_APPEND(handle->fs->watchers, handle);
+	if (poll && list)
+		DL_APPEND(*list, handle);
 }
 
 void cy_watch_end(struct cy_handle *handle)
@@ -65,22 +73,45 @@ static void wake(struct cy_handle *handle)
 	set_poll(handle, NULL);
 }
 
-void cy_watch_wake_container(struct cy_fs *fs, const struct cy_container *container)
+static void wake_container(struct cy_fs *fs, const struct cy_container *container)
 {
 	fuse_ino_t first = cy_ino(CY_AT_CONTAINER, container->serial, 0);
 	fuse_ino_t end = cy_ino(CY_AT_CONTAINER + 1, container->serial, 0);
 
 	for (struct cy_handle *handle = cy_handle_from(fs, first, 0); handle && handle->ino < end;
 	     handle = cy_handle_next(handle))
-		if (handle->attr->watch == CY_WATCH_RECORD)
-			wake(handle);
+		wake(handle);
 }
 
-void cy_watch_wake_changed(struct cy_fs *fs)
+static bool holds_cores(const struct cy_record *record)
+{
+	return record && record->grant.held;
+}
+
+void cy_watch_note(struct cy_fs *fs, const struct cy_change *change)
+{
+	if (change->kind == CY_CHANGE_NODE) {
+		fs->pools_changed = true;
+	} else if (change->kind == CY_CHANGE_CONTAINER) {
+		wake_container(fs, change->container.object);
+		fs->pools_changed |= holds_cores(change->container.before) ||
+				     holds_cores(change->container.after);
+	}
+}
+
+static void wake_those_with_news(struct cy_handle *watchers)
 {
 	struct cy_handle *handle, *next;
 
-	DL_FOREACH_SAFE(fs->watchers, handle, next)
+	DL_FOREACH_SAFE(watchers, handle, next)
 		if (news(handle))
 			wake(handle);
+}
+
+void cy_watch_wake(struct cy_fs *fs)
+{
+	wake_those_with_news(fs->event_watchers);
+	if (fs->pools_changed)
+		wake_those_with_news(fs->pool_watchers);
+	fs->pools_changed = false;
 }

@@ -7,7 +7,7 @@
 unsigned int cy_watch_poll(struct cy_handle *handle, struct fuse_pollhandle *poll);
 void cy_watch_end(struct cy_handle *handle);
 
-/* Those that wait for this container's record, which is about to change. */
-void cy_watch_wake_container(struct cy_fs *fs, const struct cy_container *container);
-/* Those of the others whose text has changed. */
-void cy_watch_wake_changed(struct cy_fs *fs);
+/* For each change that is about to be committed. */
+void cy_watch_note(struct cy_fs *fs, const struct cy_change *change);
+/* After a commit, or an event without one. */
+void cy_watch_wake(struct cy_fs *fs);

@@ -25,13 +25,15 @@ setup() { in_the_mount; }
 	END
 }
 
-@test "epoll wakes on the CPUs of a container whose pool shrinks and grows" {
+@test "epoll wakes on the CPUs of a container that moves, or whose pool shrinks or grows" {
 	place batch mode=share vcores=1 numa=1
 	py <<-'END'
 		fd, poller = os.open("containers/batch/cpus", O_RDONLY), select.epoll()
 		poller.register(fd, select.EPOLLPRI)
 		for change, cpus in (((put, "placements/web", "mode=exclusive cpus=8-9"), b"10-15\n"),
-		                     ((os.unlink, "placements/web"), b"8-15\n")):
+		                     ((os.unlink, "placements/web"), b"8-15\n"),
+		                     ((put, "node/cpus", "0-11"), b"8-11\n"),
+		                     ((put, "placements/batch", "numa=0"), b"0-7\n")):
 		    equal(poller.poll(0), [])
 		    later(*change)
 		    equal(poller.poll(20), [(fd, select.EPOLLPRI)])
