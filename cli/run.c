@@ -79,6 +79,32 @@ static int await_room(const char *mount, const struct cy_order *order, struct cy
 	return r;
 }
 
+/*
+ * The kernel moves a thread at once if it asks for itself, and otherwise only after some
+ * milliseconds. If a door is shut, the daemon has to move it after all.
+ */
+static int enter(const char *mount, const char *id, struct cy_error *err)
+{
+	const struct cy_path procs = cy_path("containers/%s/procs", id);
+	CY_AUTO_BUF struct cy_buf doors = { 0 };
+	CY_AUTO_CLOSE int fd = -1;
+	int r = cy_mount_read(mount, CY_PATH("containers/%s/doors", id), &doors, err);
+
+	if (r < 0 || !doors.length)
+		return r;
+	for (char *rest = doors.data; r >= 0 && rest;)
+		r = cy_write_file(AT_FDCWD, strsep(&rest, "\n"), "0");
+	if (r >= 0)
+		return 0;
+
+	fd = cy_mount_open(mount, procs.text, O_RDWR, err);
+	if (fd < 0)
+		return fd;
+	return dprintf(fd, "%d\n", getpid()) < 0
+		       ? cy_mount_refusal(mount, procs.text, fd, errno, err)
+		       : 0;
+}
+
 static int export_placement(const char *mount, const char *id, struct cy_error *err)
 {
 	CY_AUTO_BUF struct cy_buf cpus = { 0 };
@@ -97,13 +123,17 @@ static int run(const struct cy_call *call, struct cy_error *err)
 	int r = cy_read_pairs(call->operands, add_pair, &order, err);
 
 	if (r >= 0)
-		r = cy_order_add(&order, "pid", cy_decimal_text(getpid(), 0, "").text, err);
+		r = cy_order_add(
+			&order, "pid",
+			geteuid() == 0 ? "entering" : cy_decimal_text(getpid(), 0, "").text, err);
 	if (r >= 0)
 		r = cy_order_finish(&order, err);
 	if (r >= 0)
 		r = place(call, &order, err);
 	if (r >= 0 && order.wait)
 		r = await_room(call->mount, &order, err);
+	if (r >= 0 && geteuid() == 0)
+		r = enter(call->mount, order.id, err);
 	if (r >= 0)
 		r = export_placement(call->mount, order.id, err);
 	if (r < 0)

@@ -378,15 +378,6 @@ static void wake_at(struct cy_engine *engine, cy_usec when)
 			    (&(struct timeval){ delay / CY_SECOND, delay % CY_SECOND }));
 }
 
-static void listen_to_enforcer(struct cy_engine *engine, bool wanted)
-{
-	if (!engine->enforcer_event || wanted == engine->listening)
-		return;
-	if ((wanted ? event_add(engine->enforcer_event, NULL)
-		    : event_del(engine->enforcer_event)) == 0)
-		engine->listening = wanted;
-}
-
 void cy_engine_run(struct cy_engine *engine)
 {
 	cy_usec until = cy_now() + TIME_SLICE;
@@ -399,7 +390,6 @@ void cy_engine_run(struct cy_engine *engine)
 		engine->has_more = step(engine);
 	while (engine->has_more && !engine->in_flight && cy_now() < until);
 	engine->running = false;
-	listen_to_enforcer(engine, !engine->in_flight);
 	if (engine->in_flight)
 		return;
 	/* After a failure, a deadline that has passed waits for the retry like the rest. */

@@ -54,10 +54,12 @@ static int watch_host(struct cy_engine *engine, struct event_base *loop, struct 
 		return engine->watch_fd;
 	engine->watch_event =
 		event_new(loop, engine->watch_fd, EV_READ | EV_PERSIST, on_hardware, engine);
+	/* Edge-triggered, since its news waits while a plan is in flight. */
 	engine->enforcer_event = event_new(loop, cy_enforcer_fd(engine->enforcer),
-					   EV_READ | EV_PERSIST, on_enforcer, engine);
+					   EV_READ | EV_PERSIST | EV_ET, on_enforcer, engine);
 	return engine->watch_event && engine->enforcer_event &&
-			       event_add(engine->watch_event, NULL) == 0
+			       event_add(engine->watch_event, NULL) == 0 &&
+			       event_add(engine->enforcer_event, NULL) == 0
 		       ? 0
 		       : cy_fail_oom(err);
 }

@@ -36,7 +36,7 @@ struct cy_engine {
 	struct cy_entrants *entrants;
 	unsigned int tries, settling_steps, most_settling_steps;
 	bool started, answered;
-	bool unsettled, machine_changed, just_repaired, running, has_more, listening;
+	bool unsettled, machine_changed, just_repaired, running, has_more;
 	struct cy_buf failed_exits; /* the serials of containers whose end the kernel refused */
 	cy_usec retry_at;	    /* for those, and for other work that nobody asked for */
 	size_t exits_due;

@@ -1,11 +1,10 @@
 #include "daemon/worker.h"
 
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "common/macro.h"
+#include "common/thread.h"
 
 struct cy_worker {
 	pthread_t thread;
@@ -38,17 +37,6 @@ static void on_finished(evutil_socket_t fd, short what, void *argument)
 		worker->done(worker->context);
 }
 
-static bool start_thread(struct cy_worker *worker)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	worker->has_thread = pthread_create(&worker->thread, NULL, run, worker) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return worker->has_thread;
-}
-
 struct cy_worker *cy_worker_new(struct event_base *loop, void *context)
 {
 	struct cy_worker *worker = calloc(1, sizeof(*worker));
@@ -62,7 +50,9 @@ struct cy_worker *cy_worker_new(struct event_base *loop, void *context)
 	if (worker->wake_fd >= 0)
 		worker->woken =
 			event_new(loop, worker->wake_fd, EV_READ | EV_PERSIST, on_finished, worker);
-	if (!worker->woken || event_add(worker->woken, NULL) < 0 || !start_thread(worker))
+	worker->has_thread = worker->woken && event_add(worker->woken, NULL) == 0 &&
+			     cy_background_thread(&worker->thread, run, worker) == 0;
+	if (!worker->has_thread)
 		cy_worker_free(CY_TAKE(worker));
 	return worker;
 }

@@ -173,15 +173,19 @@ int cy_adopted_prepare(struct cy_enforcer *enforcer, const struct cy_site *site,
 	return r ?: prepare_level(enforcer, site->path, mirrors, err);
 }
 
-void cy_adopted_unpin(struct cy_enforcer *enforcer, const struct cy_site *site)
+void cy_adopted_unpin(struct cy_enforcer *enforcer, struct cy_site *site)
 {
 	CY_AUTO_PIDS struct cy_pids members = { 0 };
 	struct cy_location location;
 
-	cy_site_members(enforcer, site, &members);
-	cy_for_each_pid(pid, &members)
-		if (pid != getpid() && cy_mounts_locate(&enforcer->mounts, pid, &location) == 0)
+	site->gathered = cy_site_members(enforcer, site, &members) == 0 && members.n;
+	cy_for_each_pid(pid, &members) {
+		bool found = cy_mounts_locate(&enforcer->mounts, pid, &location) == 0;
+
+		site->gathered &= found && cy_site_contains(enforcer, site, &location);
+		if (found && pid != getpid())
 			cy_homes_unpin(enforcer, site, pid, location.dir[0].text, NULL);
+	}
 }
 
 void cy_adopted_release(struct cy_enforcer *enforcer, const struct cy_site *site)

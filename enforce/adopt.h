@@ -15,7 +15,7 @@ int cy_adopted_check(const struct cy_enforcer *enforcer, const struct cy_site *s
 int cy_adopted_prepare(struct cy_enforcer *enforcer, const struct cy_site *site,
 		       struct cy_error *err);
 /* Clears the affinity that its threads came with. */
-void cy_adopted_unpin(struct cy_enforcer *enforcer, const struct cy_site *site);
+void cy_adopted_unpin(struct cy_enforcer *enforcer, struct cy_site *site);
 /* The reverse of preparing, as far as no other site needs the same. */
 void cy_adopted_release(struct cy_enforcer *enforcer, const struct cy_site *site);
 /* Watches the cgroups that it has, and where it has none or they are empty, for them to appear. */

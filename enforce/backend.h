@@ -33,8 +33,10 @@ struct cy_backend {
 	const char *effective[2]; /* by dimension */
 	const char *threads_file;
 	const char *loose_file; /* lists and takes the smallest thing that can be moved */
-	bool strict_nesting;	/* a mask must lie within its parent's, and is not inherited */
-	bool migrates_pages;	/* by itself, when a process gets other memory nodes */
+	/* A thread that writes 0 here moves at once. Any other move waits milliseconds for RCU. */
+	const char *door_file;
+	bool strict_nesting; /* a mask must lie within its parent's, and is not inherited */
+	bool migrates_pages; /* by itself, when a process gets other memory nodes */
 	int64_t default_weight, least_weight, most_weight;
 	struct cy_cgroup_file knobs[CY_KNOBS];
 	struct cy_cgroup_file cpu_time, wait_time, throttled_time, memory_used;

@@ -8,7 +8,7 @@
 #include "common/file.h"
 #include "common/limits.h"
 
-enum { LARGEST_FILE = 64 << 20 };
+enum { SHORT_FILE = 2048, LARGEST_FILE = 64 << 20 };
 
 struct cy_path cy_path(const char *format, ...)
 {
@@ -110,12 +110,28 @@ bool cy_is_gone(int r)
 	return r == -ENOENT || r == -ENODEV || r == -ESRCH || r == -ENOTDIR;
 }
 
+/* The kernel hands out a page of short lines at a time, so far less than that is the end. */
+static int read_lines(int fd, struct cy_buf *text)
+{
+	char first[SHORT_FILE];
+	ssize_t length = read(fd, first, sizeof(first));
+
+	if (length < 0)
+		return -errno;
+	cy_buf_add(text, first, length);
+	if (text->failed)
+		return -ENOMEM;
+	return length < SHORT_FILE ? 0 : cy_read_fd(fd, LARGEST_FILE, text);
+}
+
 int cy_cg_read(const char *dir, const char *file, struct cy_buf *text)
 {
-	int r;
+	CY_AUTO_CLOSE int fd = open(CY_JOIN(dir, file), O_RDONLY | O_CLOEXEC);
+	int r = fd < 0 ? -errno : 0;
 
 	cy_buf_truncate(text, 0);
-	r = cy_read_file(AT_FDCWD, CY_JOIN(dir, file), LARGEST_FILE, text);
+	r = r ?: read_lines(fd, text);
+
 	if (text->length && text->data[text->length - 1] == '\n')
 		cy_buf_truncate(text, text->length - 1);
 	return r;
@@ -176,18 +192,21 @@ int cy_read_possible(const char *file, struct cy_buf *text)
 		"possible", text);
 }
 
-int cy_cg_children(const char *dir, struct cy_buf *names)
+static int list_folders(const char *dir, struct cy_buf *names)
 {
 	struct stat status;
 	DIR *listing;
 
 	cy_buf_truncate(names, 0);
+	if (stat(dir, &status) < 0)
+		return -errno;
 	/* Most cgroups are leaves, and the count of links tells so without a listing. */
-	if (strlen(dir) > CY_DIR_MAX || (stat(dir, &status) == 0 && status.st_nlink == 2))
+	if (strlen(dir) > CY_DIR_MAX || status.st_nlink == 2)
 		return 0;
 	listing = opendir(dir);
 	if (!listing)
-		return cy_is_gone(-errno) ? 0 : -errno;
+		return -errno;
+
 	for (const struct dirent *entry; (entry = readdir(listing));)
 		if (entry->d_type == DT_DIR && !cy_streq(entry->d_name, ".") &&
 		    !cy_streq(entry->d_name, ".."))
@@ -196,10 +215,20 @@ int cy_cg_children(const char *dir, struct cy_buf *names)
 	return names->failed ? -ENOMEM : 0;
 }
 
+int cy_cg_children(const char *dir, struct cy_buf *names)
+{
+	int r = list_folders(dir, names);
+
+	return cy_is_gone(r) ? 0 : r;
+}
+
 int cy_cg_walk(const char *dir, int (*visit)(const char *dir, void *context), void *context)
 {
 	CY_AUTO_BUF struct cy_buf names = { 0 };
-	int r = cy_cg_children(dir, &names);
+	int r = list_folders(dir, &names);
+
+	if (cy_is_gone(r))
+		return 0;
 
 	cy_for_each_name(name, &names)
 		r = r ?: cy_cg_walk(CY_JOIN(dir, name), visit, context);

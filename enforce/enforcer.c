@@ -350,6 +350,16 @@ void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_contai
 	}
 }
 
+void cy_enforcer_show_doors(struct cy_enforcer *enforcer, const struct cy_container *container,
+			    struct cy_buf *buf)
+{
+	const struct cy_site *site = container->cell ? container->cell->shown : NULL;
+
+	if (site && cy_site_has_doors(enforcer, site))
+		cy_for_each_joined(h, enforcer)
+			cy_buf_printf(buf, "%s/%s\n", site->dir[h], enforcer->backend->door_file);
+}
+
 pid_t cy_enforcer_fork(struct cy_enforcer *enforcer)
 {
 	return enforcer->backend ? cy_sampler_fork(enforcer->sampler) : fork();

@@ -107,13 +107,15 @@ bool cy_enforcer_wants_repair(const struct cy_enforcer *enforcer);
 /* Compares with the kernel and mends, takes up cgroups that appeared, confines new ones. */
 void cy_enforcer_repair(struct cy_enforcer *enforcer);
 
-/* Main, at any time. Each appends a value without a newline; `procs` appends whole lines. */
+/* Main, at any time. Each appends a value without a newline; the last two append lines. */
 void cy_enforcer_show_cgroup(struct cy_enforcer *enforcer, const struct cy_container *container,
 			     struct cy_buf *buf);
 void cy_enforcer_show_isolation(struct cy_enforcer *enforcer, const struct cy_container *container,
 				struct cy_buf *buf);
 void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_container *container,
 			    const struct cy_caller *reader, struct cy_buf *buf);
+void cy_enforcer_show_doors(struct cy_enforcer *enforcer, const struct cy_container *container,
+			    struct cy_buf *buf);
 /* Main, at any time. A fork(2) whose child, which has no other thread, may still read figures. */
 pid_t cy_enforcer_fork(struct cy_enforcer *enforcer);
 /* Main, at any time. From the last sample, in thousandths. */

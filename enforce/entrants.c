@@ -13,6 +13,7 @@ struct cy_entrants {
 		pid_t pid;
 		pid_t named_as;
 		int pidfd;
+		bool entering; /* by itself, if the kernel makes that quicker */
 	} at[];
 };
 
@@ -23,6 +24,7 @@ struct admission {
 	bool dry;      /* only check */
 	bool tolerant; /* leave out what is refused, since nobody is there to be told */
 	bool moved;
+	pid_t entering;
 	struct cy_error *err;
 };
 
@@ -73,8 +75,12 @@ int cy_entrants_new(struct cy_enforcer *enforcer, const pid_t *pids, size_t n_pi
 		return cy_fail_oom(err);
 	made->only_of = only_of;
 	for (; r == 0 && made->n < n_pids; made->n++) {
-		made->at[made->n].named_as = pids[made->n];
-		r = take_hold(&namespace, &made->at[made->n], err);
+		struct entrant *entrant = &made->at[made->n];
+		bool entering = pids[made->n] == CY_ENTERING;
+
+		entrant->named_as = entering ? namespace.caller_inside : pids[made->n];
+		entrant->entering = entering;
+		r = take_hold(&namespace, entrant, err);
 	}
 	if (r < 0)
 		cy_entrants_free(made);
@@ -108,6 +114,29 @@ static int check_owner(const struct admission *admission, pid_t pid, const struc
 	return 0;
 }
 
+static int hold(struct admission *admission, const struct cy_process *process, bool named)
+{
+	return cy_home_hold(admission->enforcer, admission->site, process,
+			    CY_PATH("%d %u", named, admission->only_of), admission->err);
+}
+
+/* A real-time priority is given, and pages are migrated, only once a process is inside. */
+static bool may_expect(const struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	return cy_site_has_doors(enforcer, site) && !site->cell->shown &&
+	       !cy_record_realtime(site->record) && !site->record->grant.mems;
+}
+
+/* It is held like one that is pending, so the next pass moves it in if it has not come. */
+static int expect(struct admission *admission, const struct cy_process *process,
+		  const struct cy_location *location)
+{
+	admission->site->expects = true;
+	return hold(admission, process, true)
+		       ?: cy_home_prepare_leaving(admission->enforcer, admission->site, process,
+						  location, NULL, admission->err);
+}
+
 /* Returns whether its descendants are to follow. */
 static int admit_one(struct admission *admission, pid_t pid, bool named)
 {
@@ -135,9 +164,9 @@ static int admit_one(struct admission *admission, pid_t pid, bool named)
 	if (admission->dry)
 		return 1;
 	if (cy_site_is_pending(site))
-		return cy_home_hold(enforcer, site, &process,
-				    CY_PATH("%d %u", named, admission->only_of), admission->err)
-			       ?: 1;
+		return hold(admission, &process, named) ?: 1;
+	if (pid == admission->entering && !from && may_expect(enforcer, site))
+		return expect(admission, &process, &location) ?: 1;
 	if (from)
 		cy_roll_add(enforcer, CY_TOUCHED, from->cell);
 	admission->moved = true;
@@ -174,11 +203,13 @@ static int admit_all(struct admission *admission, const struct cy_entrants *entr
 
 	admission->only_of = entrants->only_of;
 	for (const struct entrant *entrant = entrants->at;
-	     r == 0 && entrant < entrants->at + entrants->n; entrant++)
+	     r == 0 && entrant < entrants->at + entrants->n; entrant++) {
+		admission->entering = entrant->entering ? entrant->pid : 0;
 		r = cy_process_has_exited(entrant->pidfd)
 			    ? cy_fail(admission->err, ESRCH, "pid=%d: the process has exited",
 				      entrant->named_as)
 			    : admit_family(admission, entrant->pid, true);
+	}
 	return r;
 }
 

@@ -287,9 +287,9 @@ static void choose_home(const struct cy_enforcer *enforcer, const struct cy_site
 	}
 }
 
-int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
-		  const struct cy_process *process, const struct cy_location *location,
-		  const struct cy_site *from, struct cy_error *err)
+int cy_home_prepare_leaving(struct cy_enforcer *enforcer, struct cy_site *site,
+			    const struct cy_process *process, const struct cy_location *location,
+			    const struct cy_site *from, struct cy_error *err)
 {
 	struct cy_location home;
 	pid_t pid = process->pid;
@@ -310,7 +310,15 @@ int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
 		cy_realtime_leave(enforcer, from->key, pid);
 	cy_homes_unpin(enforcer, site, pid, location->dir[0].text, from);
 	site->joined = true;
-	return move_in(enforcer, site, pid, location, err);
+	return 0;
+}
+
+int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
+		  const struct cy_process *process, const struct cy_location *location,
+		  const struct cy_site *from, struct cy_error *err)
+{
+	return cy_home_prepare_leaving(enforcer, site, process, location, from, err)
+		       ?: move_in(enforcer, site, process->pid, location, err);
 }
 
 /* Only the copies of an adopted cgroup that we made are ever emptied again. */

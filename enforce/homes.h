@@ -17,6 +17,10 @@ bool cy_site_contains(const struct cy_enforcer *enforcer, const struct cy_site *
 int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
 		  const struct cy_process *process, const struct cy_location *location,
 		  const struct cy_site *from, struct cy_error *err);
+/* All of that but the move itself. */
+int cy_home_prepare_leaving(struct cy_enforcer *enforcer, struct cy_site *site,
+			    const struct cy_process *process, const struct cy_location *location,
+			    const struct cy_site *from, struct cy_error *err);
 /* For a pending site, which moves nothing yet. The text follows the start time in the note. */
 int cy_home_hold(struct cy_enforcer *enforcer, const struct cy_site *site,
 		 const struct cy_process *process, const char *text, struct cy_error *err);

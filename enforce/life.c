@@ -40,10 +40,39 @@ static bool same_pids(const struct cy_pids *a, const struct cy_pids *b)
 	return a->n == b->n && (!a->n || memcmp(a->at, b->at, a->n * sizeof(*a->at)) == 0);
 }
 
+static int hold_first(const struct cy_pids *pids)
+{
+	int r = -ESRCH;
+
+	cy_for_each_pid(pid, pids)
+		if (r == -ESRCH)
+			r = cy_process_hold(pid);
+	return r;
+}
+
+/* Mostly a process sits right in the site's first cgroup, and the others need no listing. */
+static int hold_nearest(const struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+
+	cy_entrants_list_held(enforcer, site, &pids);
+	for (unsigned int h = 0; !pids.n && h < enforcer->mounts.n_joined; h++) {
+		if (cy_site_owns(site, h)) {
+			cy_pids_read(&pids, site->dir[h], "cgroup.procs");
+			break;
+		}
+	}
+	return hold_first(&pids);
+}
+
 /* Returns a pidfd, or ESRCH if there is no process. One may fork and exit between two looks. */
 static int hold_any(const struct cy_enforcer *enforcer, struct cy_cell *cell)
 {
 	CY_AUTO_PIDS struct cy_pids last = { 0 };
+	int nearest = enforcer->pass.thorough ? -ESRCH : hold_nearest(enforcer, cell->site);
+
+	if (nearest >= 0)
+		return nearest;
 
 	for (int round = 0; round < MOST_ROUNDS; round++) {
 		struct cy_pids pids = { 0 };
@@ -54,10 +83,7 @@ static int hold_any(const struct cy_enforcer *enforcer, struct cy_cell *cell)
 		cy_pids_free(&last);
 		last = pids;
 		cell->n_processes = pids.n;
-		r = r ?: -ESRCH;
-		cy_for_each_pid(pid, &pids)
-			if (r == -ESRCH)
-				r = cy_process_hold(pid);
+		r = r ?: hold_first(&pids);
 		if (r != -ESRCH || settled)
 			return r;
 	}

@@ -123,13 +123,25 @@ int cy_site_take_up(struct cy_enforcer *enforcer, struct cy_site *site, const st
 	return r;
 }
 
+/* Memory that is not bound, and was not, leaves nothing to set or to give back. */
+static int match_adopted_mems(struct cy_enforcer *enforcer, const struct cy_site *site, bool bound,
+			      struct cy_error *err)
+{
+	const struct cy_path loans =
+		cy_path("%s%s", CY_LOANS_OF(cy_mask_file(CY_MEMS)), site->dir[0]);
+
+	if (!bound && !cy_note_first(&enforcer->notes, loans.text))
+		return 0;
+	return cy_masks_match_adopted(enforcer, site->dir[0], CY_MEMS, err);
+}
+
 int cy_site_match_adopted(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)
 {
-	int r = cy_masks_match_adopted(enforcer, site->dir[0], CY_MEMS, err);
+	int r = match_adopted_mems(enforcer, site, site->record->grant.mems, err);
 
 	r = r ?: cy_knobs_match(enforcer, site, 0, err);
 	r = r ?: cy_realtime_reserve(enforcer, site, err);
-	return r ?: cy_homes_gather(enforcer, site, site, err);
+	return r < 0 || site->gathered ? r : cy_homes_gather(enforcer, site, site, err);
 }
 
 /* Its CPUs are mostly back by now, from the walk that found it to be nobody's. */
@@ -138,7 +150,7 @@ static bool give_back_adopted(struct cy_enforcer *enforcer, const struct cy_site
 	bool moved;
 
 	cy_knobs_give_back(enforcer, site);
-	cy_masks_match_adopted(enforcer, site->dir[0], CY_MEMS, NULL);
+	match_adopted_mems(enforcer, site, false, NULL);
 	if (cy_path_within(site->path, enforcer->branch[CY_IDLE_BRANCH]))
 		cy_masks_match_adopted(enforcer, site->dir[0], CY_CPUS, NULL);
 	moved = cy_homes_return(enforcer, site);

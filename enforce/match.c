@@ -236,7 +236,8 @@ static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
 	const struct cy_notice *notice = &site->record->notice;
 
 	if (site->in_force) {
-		cy_notes_drop(&enforcer->notes, CY_HELD_NOTES(site->key));
+		if (!site->expects)
+			cy_notes_drop(&enforcer->notes, CY_HELD_NOTES(site->key));
 		if (notice->kill && !notice->killed && !(old && old->record->notice.kill))
 			cy_site_signal(enforcer, site, SIGTERM);
 		migrate_pages(enforcer, site, old);

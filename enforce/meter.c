@@ -13,13 +13,23 @@ struct thread_times {
 
 struct cy_meter {
 	const struct cy_backend *backend;
-	char *dir[CY_MEMORY + 1]; /* by controller; NULL where it has no cgroup of its own */
-	int cpu_fd;		  /* kept open, as an idle container costs no more than this read */
-	struct cy_buf threads;	  /* of thread_times, by id */
+	const struct cy_mounts *mounts;
+	unsigned int owned;    /* a bit for each controller in which it has a cgroup of its own */
+	int cpu_fd;	       /* kept open, as an idle container costs no more than this read */
+	struct cy_buf threads; /* of thread_times, by id */
 	cy_usec threads_read_at;
 	int64_t ran, waited;
 	bool brought_memory; /* which is still charged elsewhere */
+	char path[];
 };
+
+#define DIR_OF(meter, controller) \
+	CY_DIR_OF((meter)->mounts, (meter)->mounts->of[controller], (meter)->path)
+
+static bool owns(const struct cy_meter *meter, enum cy_controller controller)
+{
+	return meter->owned & 1U << controller;
+}
 
 static bool has_brought_memory(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
@@ -34,20 +44,21 @@ bool cy_meter_is_stale(const struct cy_meter *meter, const struct cy_enforcer *e
 
 struct cy_meter *cy_meter_new(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	struct cy_meter *meter = calloc(1, sizeof(*meter));
+	struct cy_meter *meter = calloc(1, sizeof(*meter) + strlen(site->path) + 1);
 
 	if (!meter)
 		return NULL;
 	meter->backend = enforcer->backend;
+	meter->mounts = &enforcer->mounts;
+	stpcpy(meter->path, site->path);
 	meter->cpu_fd = -1;
 	meter->threads_read_at = cy_now();
 	meter->brought_memory = has_brought_memory(enforcer, site);
-	for (enum cy_controller c = 0; meter && c <= CY_MEMORY; c++) {
+	for (enum cy_controller c = 0; c <= CY_MEMORY; c++) {
 		unsigned int h = enforcer->mounts.of[c];
 
-		if (h != CY_NO_HIERARCHY && cy_site_owns(site, h) &&
-		    !(meter->dir[c] = strdup(site->dir[h])))
-			cy_meter_free(CY_TAKE(meter));
+		if (h != CY_NO_HIERARCHY && cy_site_owns(site, h))
+			meter->owned |= 1U << c;
 	}
 	return meter;
 }
@@ -56,8 +67,6 @@ void cy_meter_free(struct cy_meter *meter)
 {
 	if (!meter)
 		return;
-	for (size_t c = 0; c < CY_COUNT(meter->dir); c++)
-		free(meter->dir[c]);
 	cy_closep(&meter->cpu_fd);
 	cy_buf_free(&meter->threads);
 	free(meter);
@@ -74,9 +83,11 @@ static int64_t parse(const struct cy_cgroup_file *file, const char *text)
 static int64_t read_number(const struct cy_meter *meter, const struct cy_cgroup_file *file)
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
-	const char *dir = file->name ? meter->dir[file->controller] : NULL;
 
-	return dir && cy_cg_read(dir, file->name, &text) == 0 ? parse(file, text.data) : -1;
+	if (!file->name || !owns(meter, file->controller) ||
+	    cy_cg_read(DIR_OF(meter, file->controller), file->name, &text) < 0)
+		return -1;
+	return parse(file, text.data);
 }
 
 cy_usec cy_meter_peek_cpu(const struct cy_meter *meter)
@@ -90,7 +101,7 @@ static cy_usec read_cpu(struct cy_meter *meter)
 	char text[64];
 
 	/* The second try is for a cgroup that was removed and made again. */
-	for (int tries = 0; tries < 2 && meter->dir[file->controller]; tries++) {
+	for (int tries = 0; tries < 2 && owns(meter, file->controller); tries++) {
 		ssize_t length =
 			meter->cpu_fd < 0 ? -1 : pread(meter->cpu_fd, text, sizeof(text) - 1, 0);
 
@@ -99,7 +110,7 @@ static cy_usec read_cpu(struct cy_meter *meter)
 			return parse(file, text);
 		}
 		cy_closep(&meter->cpu_fd);
-		meter->cpu_fd = open(CY_JOIN(meter->dir[file->controller], file->name),
+		meter->cpu_fd = open(CY_JOIN(DIR_OF(meter, file->controller), file->name),
 				     O_RDONLY | O_CLOEXEC);
 	}
 	return -1;
@@ -107,10 +118,7 @@ static cy_usec read_cpu(struct cy_meter *meter)
 
 static void list_members(const struct cy_meter *meter, const char *file, struct cy_pids *pids)
 {
-	const char *dir = meter->dir[CY_CPUACCT] ?: meter->dir[CY_CPUSET];
-
-	if (dir)
-		cy_cg_members(dir, file, pids);
+	cy_cg_members(DIR_OF(meter, owns(meter, CY_CPUACCT) ? CY_CPUACCT : CY_CPUSET), file, pids);
 	cy_pids_tidy(pids);
 }
 
@@ -179,8 +187,8 @@ static int64_t read_local(const struct cy_meter *meter, const cy_set *local_node
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 	int64_t local = 0, all = 0;
 
-	if (!local_nodes || !meter->dir[CY_MEMORY] ||
-	    cy_cg_read(meter->dir[CY_MEMORY], "memory.numa_stat", &text) < 0)
+	if (!local_nodes || !owns(meter, CY_MEMORY) ||
+	    cy_cg_read(DIR_OF(meter, CY_MEMORY), "memory.numa_stat", &text) < 0)
 		return 1000;
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
 		for (const char *const *start = meter->backend->numa_lines; *start; start++)
@@ -204,7 +212,7 @@ void cy_meter_read(struct cy_meter *meter, const cy_set *local_nodes, bool full,
 		   struct cy_reading *reading)
 {
 	const struct cy_backend *backend = meter->backend;
-	bool has_own_count = meter->dir[backend->cpu_time.controller];
+	bool has_own_count = owns(meter, backend->cpu_time.controller);
 	cy_usec cpu = read_cpu(meter);
 	cy_usec wait, throttled;
 

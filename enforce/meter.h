@@ -1,4 +1,4 @@
-/* Reads what one container has used. It keeps copies of all it needs, for one thread at a time. */
+/* Reads what one container has used. It needs no site, and is for one thread at a time. */
 #pragma once
 
 #include "enforce/state.h"

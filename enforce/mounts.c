@@ -2,6 +2,8 @@
 
 #include <mntent.h>
 
+#include "common/file.h"
+
 static const char *const names[CY_CONTROLLERS] = { "cpuset", "cpu",	     "cpuacct",
 						   "memory", "name=systemd", "pids" };
 
@@ -61,7 +63,7 @@ int cy_mounts_find(struct cy_mounts *mounts, struct cy_error *err)
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 	struct mount found[CY_CONTROLLERS + 1] = { 0 };
-	int r = cy_cg_read("/proc/self", "mountinfo", &text);
+	int r = cy_read_file(AT_FDCWD, "/proc/self/mountinfo", SIZE_MAX / 2, &text);
 
 	if (r < 0)
 		return cy_refused(err, r, "read /proc/self/mountinfo");

@@ -46,7 +46,8 @@ int cy_pidns_of(pid_t caller, struct cy_pidns *namespace)
 
 	if (depth < 0)
 		return depth;
-	*namespace = (struct cy_pidns){ caller, depth ? namespace_above(caller, 0) : 0, depth };
+	*namespace = (struct cy_pidns){ caller, ids[depth], depth ? namespace_above(caller, 0) : 0,
+					depth };
 	return !depth || namespace->inode ? 0 : -ESRCH;
 }
 

@@ -5,6 +5,7 @@
 
 struct cy_pidns {
 	pid_t caller;
+	pid_t caller_inside; /* its process, by the id that it has there */
 	ino_t inode;
 	int depth; /* below the daemon's own */
 };

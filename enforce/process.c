@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -79,8 +80,15 @@ int64_t cy_process_clock(void)
 
 int cy_process_threads(pid_t pid, struct cy_pids *threads)
 {
+	const struct cy_path dir = cy_path("/proc/%d/task", pid);
 	CY_AUTO_BUF struct cy_buf names = { 0 };
-	int r = cy_cg_children(CY_PATH("/proc/%d/task", pid), &names);
+	struct stat status;
+	int r;
+
+	/* The folder has a link for each thread, and listing it takes far longer. */
+	if (stat(dir.text, &status) == 0 && status.st_nlink == 3)
+		return cy_pids_add(threads, pid);
+	r = cy_cg_children(dir.text, &names);
 
 	cy_for_each_name(name, &names)
 		r = r ?: cy_pids_add(threads, (pid_t)strtol(name, NULL, 10));

@@ -1,5 +1,6 @@
 #include "enforce/repair.h"
 
+#include "common/clock.h"
 #include "enforce/adopt.h"
 #include "enforce/irqs.h"
 #include "enforce/life.h"
@@ -20,6 +21,8 @@ enum { CELL_BUDGET = 256, SHIELD_BUDGET = 128, CELL_COST = 16 };
 /* With more cells than this, the sampler takes most of what an idle daemon may spend. */
 enum { MANY_CELLS = 256 };
 
+#define SOON (CY_SECOND / 50)
+
 static bool keeps_others_off(const struct cy_enforcer *enforcer)
 {
 	return cy_layout_shields(&enforcer->settled) || enforcer->shield_broken ||
@@ -32,10 +35,13 @@ void cy_repair_schedule(struct cy_enforcer *enforcer, bool soon)
 			 (!enforcer->n_cells &&
 			  cy_note_first(&enforcer->notes, CY_LOANS_OF(CY_BUDGET_FILE)));
 
-	cy_watcher_tick(enforcer->watcher,
-			enforcer->n_cells || leftovers || keeps_others_off(enforcer) ||
-				cy_layout_steers(&enforcer->settled),
-			soon && leftovers);
+	if (!enforcer->turns_at && (enforcer->n_cells || leftovers || keeps_others_off(enforcer) ||
+				    cy_layout_steers(&enforcer->settled)))
+		enforcer->turns_at = cy_now() + CY_SECOND;
+	if (enforcer->hurry || (soon && leftovers))
+		cy_watcher_tick_by(enforcer->watcher, cy_now() + SOON);
+	cy_watcher_tick_by(enforcer->watcher, enforcer->turns_at ?: CY_NEVER);
+	enforcer->hurry = false;
 	if (enforcer->reports.length || enforcer->rolls[CY_ENDED] || enforcer->rolls[CY_SUSPECT])
 		cy_watcher_wake(enforcer->watcher);
 }
@@ -45,10 +51,7 @@ static void take_turns(struct cy_enforcer *enforcer)
 	struct cy_pass *pass = &enforcer->pass;
 	struct cy_cell *cell;
 
-	while ((cell = enforcer->rolls[CY_DUE])) {
-		cy_roll_remove(enforcer, CY_DUE, cell);
-		cy_roll_add(enforcer, CY_TOUCHED, cell);
-	}
+	enforcer->turns_at = 0;
 	enforcer->cell_credit = MIN(enforcer->cell_credit, 0) +
 				(enforcer->n_cells > MANY_CELLS ? CELL_COST : CELL_BUDGET);
 	for (unsigned int n = enforcer->n_cells; n && enforcer->cell_credit > 0; n--) {
@@ -68,6 +71,18 @@ static void take_turns(struct cy_enforcer *enforcer)
 		cy_loans_prune(enforcer);
 		cy_pins_prune(enforcer);
 	}
+}
+
+static void take_tick(struct cy_enforcer *enforcer)
+{
+	for (struct cy_cell *cell; (cell = enforcer->rolls[CY_DUE]);) {
+		cy_roll_remove(enforcer, CY_DUE, cell);
+		cy_roll_add(enforcer, CY_TOUCHED, cell);
+	}
+	enforcer->shield_suspect |= enforcer->shield_due;
+	enforcer->shield_due = false;
+	if (enforcer->turns_at <= cy_now())
+		take_turns(enforcer);
 	cy_discard_again(enforcer);
 }
 
@@ -98,7 +113,7 @@ void cy_enforcer_repair(struct cy_enforcer *enforcer)
 		return;
 	*pass = (struct cy_pass){ .layout = &enforcer->settled, .thorough = true, .mending = true };
 	if (enforcer->tick_due)
-		take_turns(enforcer);
+		take_tick(enforcer);
 	pass->wants_walk |= enforcer->shield_suspect && keeps_others_off(enforcer);
 	enforcer->tick_due = enforcer->shield_suspect = false;
 	while ((cell = enforcer->rolls[CY_SUSPECT])) {
@@ -111,7 +126,7 @@ void cy_enforcer_repair(struct cy_enforcer *enforcer)
 	cy_match(enforcer, &err);
 	cy_match_finish(enforcer);
 	cy_for_each_cell(touched, enforcer, CY_TOUCHED) {
-		touched->site->joined = touched->site->fresh = false;
+		cy_site_end_pass(touched->site);
 		touched->troubled = touched->troubled && touched->prev[CY_DUE];
 	}
 	cy_stage_drop(enforcer);

@@ -1,10 +1,9 @@
 #include "enforce/sampler.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <utlist.h>
 
 #include "common/clock.h"
+#include "common/thread.h"
 #include "enforce/meter.h"
 #include "enforce/watcher.h"
 
@@ -195,18 +194,12 @@ static void *run(void *context)
 static int start(struct cy_sampler *sampler)
 {
 	pthread_condattr_t monotonic;
-	sigset_t all, before;
-	int r;
 
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&sampler->wake, &monotonic);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	r = -pthread_create(&sampler->thread, NULL, run, sampler);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return r;
+	return cy_background_thread(&sampler->thread, run, sampler);
 }
 
 static void free_sampler(struct cy_sampler *sampler)

@@ -22,9 +22,19 @@ static inline bool cy_site_is_pending(const struct cy_site *site)
 	return site->record->state == CY_PENDING;
 }
 
+static inline void cy_site_end_pass(struct cy_site *site)
+{
+	site->fresh = site->joined = site->gathered = site->expects = false;
+}
+
 static inline bool cy_site_owns(const struct cy_site *site, unsigned int h)
 {
 	return site->dir[h] && !(site->shared & 1U << h);
+}
+
+static inline bool cy_site_has_doors(const struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	return enforcer->backend->door_file && site->path && !site->adopted;
 }
 
 struct cy_site *cy_site_new(const struct cy_enforcer *enforcer, struct cy_cell *cell,

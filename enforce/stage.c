@@ -189,12 +189,17 @@ static void settle_cell(struct cy_enforcer *enforcer, struct cy_cell *cell)
 		return;
 	}
 	cy_sampler_follow(enforcer, cell, moved);
-	site->joined = site->fresh = false;
+	cy_site_end_pass(site);
 	enforcer->n_cells += !old;
 	cy_roll_add(enforcer, CY_ALL, cell);
-	/* Its watches come with its first comparison, which a short job never pays for. */
-	if (moved)
-		cy_roll_add(enforcer, site->adopted ? CY_SUSPECT : CY_DUE, cell);
+	if (!moved)
+		return;
+	/*
+	 * Its watches come with its first comparison, which a short job never pays for. An empty
+	 * cgroup needs them at once, to see its first process.
+	 */
+	cy_roll_add(enforcer, site->adopted && cell->pidfd < 0 ? CY_SUSPECT : CY_DUE, cell);
+	enforcer->hurry |= site->adopted;
 }
 
 void cy_stage_settle(struct cy_enforcer *enforcer)

@@ -42,6 +42,8 @@ struct cy_site {
 	bool in_force; /* it is not pending, and its cgroup is there */
 	bool fresh;    /* its cgroups were made for it, so their counters start at 0 */
 	bool joined;   /* processes have entered it since pages were last migrated */
+	bool gathered; /* this pass has seen each of its processes in all of its cgroups */
+	bool expects;  /* this pass has left a process to enter by itself */
 	struct cy_link by_key, by_cpuset;
 };
 
@@ -96,7 +98,8 @@ struct cy_enforcer {
 
 	struct cy_blocker *blockers;
 	cy_set *unownable;
-	bool shield_suspect, shield_broken;
+	bool shield_suspect, shield_due,
+		shield_broken;	  /* as CY_SUSPECT and CY_DUE; a walk failed */
 	unsigned int shield_cost; /* the cgroups and tasks that its last walk looked at */
 	unsigned int irq_cost;
 	struct cy_watch *shield_watches;
@@ -104,6 +107,8 @@ struct cy_enforcer {
 	struct cy_watcher *watcher;
 	struct cy_sampler *sampler;
 	bool tick_due;
+	bool hurry;	  /* the next tick is to come soon */
+	cy_usec turns_at; /* of the next tick that also compares what nothing has told of; or 0 */
 	int cell_credit, shield_credit;
 	struct cy_buf reports; /* lines that wait for the main thread */
 	struct cy_error last_trouble;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "enforce/pins.h"
 
@@ -131,6 +132,7 @@ static void undo_write(struct cy_enforcer *enforcer, const struct cy_step *step)
 	cy_log(LOG_WARNING, "cannot put %s/%s back to %s: %s", step->subject, step->file,
 	       step->value, strerror(-r));
 	enforcer->tick_due = true;
+	enforcer->turns_at = cy_now();
 }
 
 int cy_step_write(struct cy_enforcer *enforcer, const char *dir, const char *file, const char *was,

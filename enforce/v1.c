@@ -194,6 +194,7 @@ const struct cy_backend cy_cgroup_v1 = {
 	.effective = { "cpuset.effective_cpus", "cpuset.effective_mems" },
 	.threads_file = "tasks",
 	.loose_file = "tasks",
+	.door_file = "tasks",
 	.strict_nesting = true,
 	.default_weight = 1024,
 	.least_weight = 2,

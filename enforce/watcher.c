@@ -8,12 +8,12 @@
 #include "enforce/site.h"
 
 enum { WAKE, TICK, CHANGES, SOURCES };
-enum { EVENTS_AT_ONCE = 64, SOON_NSEC = 20000000 };
+enum { EVENTS_AT_ONCE = 64 };
 
 struct cy_watcher {
 	int epoll;
 	int fd[SOURCES];
-	bool ticking, hurried;
+	cy_usec tick_at;
 	struct cy_tree watches;
 };
 
@@ -50,7 +50,7 @@ int cy_watcher_new(struct cy_watcher **watcher, struct cy_error *err)
 
 	if (!made)
 		return cy_fail_oom(err);
-	*made = (struct cy_watcher){ epoll_create1(EPOLL_CLOEXEC), { -1, -1, -1 } };
+	*made = (struct cy_watcher){ epoll_create1(EPOLL_CLOEXEC), { -1, -1, -1 }, CY_NEVER };
 	r = made->epoll < 0 ? -errno : 0;
 	for (int source = 0; r == 0 && source < SOURCES; source++) {
 		made->fd[source] = open_source(source);
@@ -85,18 +85,14 @@ void cy_watcher_wake(const struct cy_watcher *watcher)
 	eventfd_write(watcher->fd[WAKE], 1);
 }
 
-void cy_watcher_tick(struct cy_watcher *watcher, bool wanted, bool soon)
+void cy_watcher_tick_by(struct cy_watcher *watcher, cy_usec when)
 {
-	struct itimerspec times = { { wanted }, { wanted } };
+	const struct itimerspec times = { .it_value = { when / CY_SECOND,
+							when % CY_SECOND * 1000 } };
 
-	/* Setting the timer again and again would keep it from ever firing. */
-	if (wanted == watcher->ticking && (!soon || watcher->hurried))
-		return;
-	if (soon)
-		times.it_value = (struct timespec){ .tv_nsec = SOON_NSEC };
-	timerfd_settime(watcher->fd[TICK], 0, &times, NULL);
-	watcher->ticking = wanted;
-	watcher->hurried = soon;
+	if (when < watcher->tick_at &&
+	    timerfd_settime(watcher->fd[TICK], TFD_TIMER_ABSTIME, &times, NULL) == 0)
+		watcher->tick_at = when;
 }
 
 int cy_watch_exit(struct cy_enforcer *enforcer, struct cy_cell *cell, int pidfd)
@@ -201,9 +197,14 @@ static void notice(struct cy_enforcer *enforcer, const struct cy_watch *watch,
 	if (watch->name && !cy_streq(watch->name, name))
 		return;
 	if (!watch->cell) {
-		enforcer->shield_suspect |= (event->mask & IN_CREATE) || arrival ||
-					    cy_streq(name, cy_mask_file(CY_CPUS)) ||
-					    cy_streq(name, "cgroup.subtree_control");
+		bool remasked = cy_streq(name, cy_mask_file(CY_CPUS)) ||
+				cy_streq(name, "cgroup.subtree_control");
+
+		enforcer->shield_suspect |=
+			(event->mask & IN_CREATE) || arrival || (remasked && !skip_own);
+		/* Most likely the plan's own write, but somebody else's may hide behind it. */
+		if (remasked && skip_own)
+			enforcer->shield_due = enforcer->hurry = true;
 		return;
 	}
 	/* The kernel's own counters, such as memory.events, announce themselves the same way. */
@@ -248,7 +249,7 @@ static void take_tick(struct cy_enforcer *enforcer)
 
 	if (read(enforcer->watcher->fd[TICK], &count, sizeof(count)) > 0) {
 		enforcer->tick_due = true;
-		enforcer->watcher->hurried = false;
+		enforcer->watcher->tick_at = CY_NEVER;
 	}
 }
 

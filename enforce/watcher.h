@@ -8,8 +8,8 @@ void cy_watcher_free(struct cy_watcher *watcher);
 int cy_watcher_fd(const struct cy_watcher *watcher);
 /* From any thread. */
 void cy_watcher_wake(const struct cy_watcher *watcher);
-/* Starts or stops the tick; `soon` brings the next one forward. */
-void cy_watcher_tick(struct cy_watcher *watcher, bool wanted, bool soon);
+/* Asks for one tick, at this time or before. */
+void cy_watcher_tick_by(struct cy_watcher *watcher, cy_usec when);
 
 /* Takes over a pidfd in place of the cell's last. With -1 it only closes that. */
 int cy_watch_exit(struct cy_enforcer *enforcer, struct cy_cell *cell, int pidfd);

@@ -74,6 +74,11 @@ static void show_procs(const struct cy_view *view, struct cy_buf *buf)
 	cy_enforcer_show_procs(enforcer_of(view), view->container, &view->caller, buf);
 }
 
+static void show_doors(const struct cy_view *view, struct cy_buf *buf)
+{
+	cy_enforcer_show_doors(enforcer_of(view), view->container, buf);
+}
+
 static int64_t allocated(const struct cy_view *view)
 {
 	return cy_record_allocated(view->container->record, view->attr->resource);
@@ -120,6 +125,7 @@ const struct cy_attr cy_container_attrs[] = {
 	{ "numa", .show = show_numa },
 	{ "procs", CY_FORM_LINES, .show = show_procs, .flags = CY_NO_SNAPSHOT,
 	  .input = CY_INPUT_PROCS },
+	{ "doors", CY_FORM_LINES, .show = show_doors, .flags = CY_NO_SNAPSHOT },
 	CY_AMOUNT_ROWS("allocated", allocated, "What the container is charged",
 		       .flags = CY_IN_OVERVIEW),
 	CY_AMOUNT_ROWS("utilization", utilization, "What the container uses",

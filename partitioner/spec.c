@@ -95,6 +95,10 @@ static int add_pids(struct cy_ask *ask, const char *value, struct cy_error *err)
 	if (!pids)
 		return cy_fail_oom(err);
 	ask->pids = pids;
+	if (strcasecmp(value, "entering") == 0) {
+		pids[ask->n_pids++] = CY_ENTERING;
+		return 0;
+	}
 	while (*value) {
 		char *end;
 		long pid = strtol(value, &end, 10);

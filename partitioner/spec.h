@@ -63,6 +63,9 @@ struct cy_spec {
 	bool any_numa, keep, wait, isolated;
 };
 
+/* In place of a process id: the writer, which will enter its cgroups by itself. */
+enum { CY_ENTERING = -1 };
+
 /* One or more writes, parsed: the keys that they name, and the values of those. Zeroed is empty. */
 struct cy_ask {
 	uint32_t named; /* of CY_KEY_BIT() */
