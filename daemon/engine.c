@@ -12,7 +12,7 @@
 /* Reads get their turn after this much work. */
 #define TIME_SLICE (CY_SECOND / 500)
 
-enum { MOST_TRIES = 16, MOST_STEPS_EACH = 64 };
+enum { MOST_STEPS_EACH = 64 };
 
 void cy_engine_tell_observer(const struct cy_engine *engine)
 {
@@ -43,9 +43,9 @@ static void enforce(void *context)
 	else if (engine->journal)
 		engine->result = cy_journal_append(engine->journal, &engine->batch, &engine->error);
 	if (engine->result < 0)
-		cy_enforcer_undo(engine->enforcer, plan);
+		cy_enforcer_undo(engine->enforcer);
 	else
-		cy_enforcer_finish(engine->enforcer, plan);
+		cy_enforcer_finish(engine->enforcer);
 }
 
 static uint64_t *failed_exits(const struct cy_engine *engine, size_t *n)
@@ -131,10 +131,9 @@ static void put_off(struct cy_engine *engine)
 		engine->unsettled = false;
 }
 
-/* Returns whether what may be owned has changed. */
-static bool learn_unownable(struct cy_engine *engine)
+bool cy_engine_learn_unownable(struct cy_engine *engine, const char *adopting)
 {
-	const cy_set *cpus = cy_enforcer_unownable(engine->enforcer);
+	const cy_set *cpus = cy_enforcer_unownable(engine->enforcer, adopting);
 
 	if (hwloc_bitmap_isequal(cpus, engine->model->unownable))
 		return false;
@@ -142,11 +141,12 @@ static bool learn_unownable(struct cy_engine *engine)
 	return true;
 }
 
+/* Each failure of the shield may tell of one more CPU that cannot be owned. */
 static void conclude(struct cy_engine *engine, bool keep)
 {
 	bool again = engine->result < 0 && engine->errand != CY_FOR_EXIT &&
-		     engine->errand != CY_FOR_MACHINE && engine->tries < MOST_TRIES &&
-		     learn_unownable(engine);
+		     engine->errand != CY_FOR_MACHINE && engine->tries < CY_MAX_CPUS &&
+		     cy_engine_learn_unownable(engine, NULL);
 
 	engine->tries = again ? engine->tries + 1 : 0;
 	if (again)
@@ -205,6 +205,30 @@ static void carry_out(struct cy_engine *engine, int decided)
 	}
 }
 
+static void check(void *context)
+{
+	struct cy_engine *engine = context;
+
+	engine->result = cy_enforcer_check(engine->enforcer, engine->plan, &engine->error);
+}
+
+static void explain(struct cy_engine *engine)
+{
+	if (engine->result == 0)
+		cy_explain_plan(engine, engine->requests);
+	conclude(engine, false);
+}
+
+static void checked(void *context)
+{
+	struct cy_engine *engine = context;
+
+	engine->in_flight = false;
+	cy_plan_apply(engine->plan);
+	explain(engine);
+	cy_engine_run(engine);
+}
+
 static void start_request(struct cy_engine *engine)
 {
 	struct cy_request *request = engine->requests;
@@ -220,10 +244,13 @@ static void start_request(struct cy_engine *engine)
 		return;
 	}
 	cy_plan_finish(engine->plan);
-	engine->result = cy_enforcer_check(engine->enforcer, engine->plan, &engine->error);
-	if (engine->result == 0)
-		cy_explain_plan(engine, request);
-	conclude(engine, false);
+	if (engine->plan->entrants) {
+		cy_plan_revert(engine->plan);
+		hand_over(engine, check, checked);
+	} else {
+		check(engine);
+		explain(engine);
+	}
 }
 
 static void reply(struct cy_engine *engine)
@@ -319,7 +346,7 @@ static void chore_done(void *context)
 static void take_in_news(struct cy_engine *engine)
 {
 	cy_enforcer_poll(engine->enforcer);
-	if (learn_unownable(engine))
+	if (cy_engine_learn_unownable(engine, NULL))
 		engine->unsettled = true;
 	if (engine->watch_fd >= 0 && cy_host_has_changed(engine->watch_fd))
 		engine->machine_changed = true;

@@ -51,6 +51,8 @@ static int resolve(struct cy_engine *engine, const struct cy_ask *ask,
 	if (r == 0 && values->cgroup)
 		r = cy_enforcer_resolve_cgroup(engine->enforcer, values->cgroup, caller,
 					       &resolved->cgroup, err);
+	if (resolved->cgroup && !engine->tries)
+		cy_engine_learn_unownable(engine, resolved->cgroup);
 	resolved->ask.named |= CY_KEY_BIT(CY_KEY_OWNER);
 	values->owner = resolved->submitter.name;
 	values->cgroup = resolved->cgroup;

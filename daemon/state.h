@@ -53,6 +53,8 @@ struct cy_engine {
 
 /* Does what can be done now, and sees to being woken for the rest. */
 void cy_engine_run(struct cy_engine *engine);
+/* Returns whether what may be owned has changed. */
+bool cy_engine_learn_unownable(struct cy_engine *engine, const char *adopting);
 void cy_engine_tell_observer(const struct cy_engine *engine);
 /* An event that is also worth the log. */
 void cy_engine_report_line(struct cy_engine *engine, int priority, const char *line);

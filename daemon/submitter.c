@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "common/clock.h"
-#include "common/file.h"
+#include "enforce/process.h"
 #include "partitioner/names.h"
 
 enum { MOST_GROUPS = 1024, USERS_KEPT = 4096 };
@@ -72,17 +72,14 @@ static bool add_user(struct cy_submitter *submitter, uid_t uid)
 /* A service may have been given groups that the system does not list for its user. */
 static bool add_groups_of(struct cy_submitter *submitter, pid_t pid)
 {
-	CY_AUTO_BUF struct cy_buf status = { 0 };
+	CY_AUTO_BUF struct cy_buf groups = { 0 };
 	const char *at;
-	char path[32];
 	char *end;
 	bool ok = true;
 
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	if (cy_read_file(AT_FDCWD, path, 1 << 20, &status) < 0 ||
-	    !(at = strstr(cy_buf_text(&status), "\nGroups:")))
+	if (cy_process_status(pid, "Groups", &groups) < 0)
 		return true;
-	at += strlen("\nGroups:");
+	at = groups.data;
 	for (int i = 0; ok && i < MOST_GROUPS; i++, at = end) {
 		gid_t gid = strtoul(at, &end, 10);
 

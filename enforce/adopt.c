@@ -1,5 +1,6 @@
 #include "enforce/adopt.h"
 
+#include "enforce/affinity.h"
 #include "enforce/homes.h"
 #include "enforce/knobs.h"
 #include "enforce/rest.h"
@@ -105,7 +106,7 @@ int cy_adopted_check(const struct cy_enforcer *enforcer, const struct cy_site *s
 			    site->key);
 	else if (holds_daemon(enforcer, site))
 		r = cy_fail(err, EBUSY, "cgroup=%s holds cpuyardd itself", site->key);
-	else if (cy_path_within(site->key, enforcer->branch[CY_IDLE_BRANCH]) &&
+	else if (cy_site_is_in_idle_branch(enforcer, site) &&
 		 (spec->mode != CY_MODE_ANY || spec->within))
 		r = cy_fail(err, EINVAL,
 			    "cgroup=%s is in the idle branch, where only mode=any runs", site->key);
@@ -184,7 +185,7 @@ void cy_adopted_unpin(struct cy_enforcer *enforcer, struct cy_site *site)
 
 		site->gathered &= found && cy_site_contains(enforcer, site, &location);
 		if (found && pid != getpid())
-			cy_homes_unpin(enforcer, site, pid, location.dir[0].text, NULL);
+			cy_affinity_enter(enforcer, site, pid, location.dir[0].text, NULL);
 	}
 }
 

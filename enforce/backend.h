@@ -36,6 +36,7 @@ struct cy_backend {
 	/* A thread that writes 0 here moves at once. Any other move waits milliseconds for RCU. */
 	const char *door_file;
 	bool strict_nesting; /* a mask must lie within its parent's, and is not inherited */
+	bool renames;	     /* a cgroup can be given another name */
 	bool migrates_pages; /* by itself, when a process gets other memory nodes */
 	int64_t default_weight, least_weight, most_weight;
 	struct cy_cgroup_file knobs[CY_KNOBS];

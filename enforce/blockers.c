@@ -51,11 +51,14 @@ static bool still_blocks(struct cy_enforcer *enforcer, const struct cy_blocker *
 	       !cy_site_find(enforcer, cy_path_of(&enforcer->mounts, 0, cpuset.dir));
 }
 
-void cy_blockers_review(struct cy_enforcer *enforcer, bool forget_all)
+void cy_blockers_review(struct cy_enforcer *enforcer, const char *forget_within)
 {
 	hwloc_bitmap_zero(enforcer->unownable);
 	for (struct cy_blocker **at = &enforcer->blockers, *blocker; (blocker = *at);) {
-		if (!forget_all && still_blocks(enforcer, blocker)) {
+		if (!(forget_within &&
+		      cy_path_within(cy_path_of(&enforcer->mounts, 0, blocker->dir.text),
+				     forget_within)) &&
+		    still_blocks(enforcer, blocker)) {
 			hwloc_bitmap_set(enforcer->unownable, blocker->cpu);
 			at = &blocker->next;
 		} else {

@@ -9,5 +9,5 @@
  */
 int cy_blocker_found(struct cy_enforcer *enforcer, const struct cy_control *cpuset,
 		     const cy_set *own, struct cy_error *err);
-/* Forgets those that have gone or have another mask now, or all of them. */
-void cy_blockers_review(struct cy_enforcer *enforcer, bool forget_all);
+/* Forgets those that have gone or have another mask now, and any at or below a path. */
+void cy_blockers_review(struct cy_enforcer *enforcer, const char *forget_within);

@@ -92,6 +92,11 @@ void cy_pids_tidy(struct cy_pids *pids)
 	pids->n = kept;
 }
 
+const pid_t *cy_pids_find(const struct cy_pids *pids, pid_t pid)
+{
+	return pids->n ? bsearch(&pid, pids->at, pids->n, sizeof(pid), compare_pids) : NULL;
+}
+
 void cy_pids_free(struct cy_pids *pids)
 {
 	free(pids->at);
@@ -137,17 +142,22 @@ int cy_cg_read(const char *dir, const char *file, struct cy_buf *text)
 	return r;
 }
 
+int64_t cy_cg_parse_int(const char *text)
+{
+	int64_t number = strtoll(text, NULL, 10);
+
+	return cy_skip_prefix(text, "max") || number < 0 || number > CY_UNLIMITED / 2 ? CY_UNLIMITED
+										      : number;
+}
+
 int cy_cg_read_int(const char *dir, const char *file, int64_t *number)
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 	int r = cy_cg_read(dir, file, &text);
 
-	if (r < 0)
-		return r;
-	*number = strtoll(text.data, NULL, 10);
-	if (cy_skip_prefix(text.data, "max") || *number < 0 || *number > CY_UNLIMITED / 2)
-		*number = CY_UNLIMITED;
-	return 0;
+	if (r == 0)
+		*number = cy_cg_parse_int(text.data);
+	return r;
 }
 
 int cy_cg_parse_set(const char *text, cy_set *set)

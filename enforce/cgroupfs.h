@@ -50,6 +50,8 @@ int cy_pids_add(struct cy_pids *pids, pid_t pid);
 int cy_pids_read(struct cy_pids *pids, const char *dir, const char *file);
 /* Sorts them, and drops repeats. */
 void cy_pids_tidy(struct cy_pids *pids);
+/* Once they are sorted. */
+const pid_t *cy_pids_find(const struct cy_pids *pids, pid_t pid);
 void cy_pids_free(struct cy_pids *pids);
 
 bool cy_cg_exists(const char *dir);
@@ -59,6 +61,7 @@ bool cy_is_gone(int r);
 /* Replaces the buffer's text with the file's, less its last newline. */
 int cy_cg_read(const char *dir, const char *file, struct cy_buf *text);
 /* "max", and what v1 has for it, read as CY_UNLIMITED. */
+int64_t cy_cg_parse_int(const char *text);
 int cy_cg_read_int(const char *dir, const char *file, int64_t *number);
 int cy_cg_read_set(const char *dir, const char *file, cy_set *set);
 int cy_cg_write(const char *dir, const char *file, const char *text);

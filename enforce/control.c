@@ -4,10 +4,28 @@
 
 #include "enforce/steps.h"
 
-#define LOAN(dir, file) CY_PATH("loan %s\n%s", file, dir)
+#define LOAN(dir, file) CY_PATH(CY_LOAN_NOTES "%s\n%s", file, dir)
+#define OWED(dir, file) CY_PATH(CY_OWED_NOTES "%s\n%s", file, dir)
 
 /* The lines of a loan's note. A crash may leave the file with either of the last two. */
 enum { INODE, ORIGINAL, PREVIOUS, WRITTEN, LINES };
+
+bool cy_control_is_noted(const struct cy_control *control)
+{
+	return cy_note_get(&control->enforcer->notes, LOAN(control->dir, control->file));
+}
+
+static int find_inode(struct cy_control *control)
+{
+	struct stat status;
+
+	if (control->inode)
+		return 0;
+	if (stat(control->dir, &status) < 0)
+		return -errno;
+	control->inode = status.st_ino;
+	return 0;
+}
 
 static int read_loan(struct cy_control *control)
 {
@@ -16,14 +34,13 @@ static int read_loan(struct cy_control *control)
 	const char *current = cy_buf_text(&control->current);
 	CY_AUTO_BUF struct cy_buf copy = { 0 };
 	const char *lines[LINES];
-	struct stat status;
+	int r = note ? find_inode(control) : 0;
 
-	if (stat(control->dir, &status) < 0)
-		return -errno;
+	if (r < 0)
+		return r;
 	if (cy_note_split(note, &copy, lines, LINES) < 0)
 		return -ENOMEM;
-	control->inode = status.st_ino;
-	control->on_loan = note && strtoull(lines[INODE], NULL, 10) == status.st_ino;
+	control->on_loan = note && strtoull(lines[INODE], NULL, 10) == control->inode;
 	control->overwritten =
 		control->on_loan && !cy_streq(current, lines[WRITTEN]) &&
 		(control->enforcer->recovered || !cy_streq(current, lines[PREVIOUS]));
@@ -75,9 +92,15 @@ int cy_control_set(struct cy_control *control, const char *value, struct cy_erro
 
 	if (control->tenure != CY_BORROWED)
 		return write_value(control, value, err);
+	if (control->on_loan)
+		cy_note_put(&control->enforcer->notes, OWED(control->dir, control->file), NULL);
 	if (control->on_loan && !control->overwritten && control->enforcer->recovered &&
 	    cy_streq(current, value))
 		return 0;
+	r = find_inode(control);
+	if (r < 0)
+		return cy_refused(err, r, "set %s/%s to \"%s\"", control->dir, control->file,
+				  value);
 	cy_buf_printf(&note, "%ju\n%s\n%s\n%s", (uintmax_t)control->inode,
 		      cy_buf_text(&control->original), current, value);
 	if (note.failed)
@@ -91,6 +114,15 @@ int cy_control_set(struct cy_control *control, const char *value, struct cy_erro
 	}
 	control->on_loan = true;
 	return r;
+}
+
+int cy_control_accept_change(struct cy_control *control)
+{
+	if (control->overwritten) {
+		cy_buf_truncate(&control->original, 0);
+		cy_buf_puts(&control->original, cy_buf_text(&control->current));
+	}
+	return control->original.failed ? -ENOMEM : 0;
 }
 
 int cy_control_return(struct cy_control *control, struct cy_error *err)
@@ -118,7 +150,7 @@ int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char 
 	CY_AUTO_CONTROL struct cy_control control = { enforcer, dir, file, CY_BORROWED };
 	int r;
 
-	if (!cy_note_get(&enforcer->notes, LOAN(dir, file)))
+	if (!cy_control_is_noted(&control))
 		return 0;
 	r = cy_control_open(&control);
 	if (cy_is_gone(r))
@@ -127,9 +159,74 @@ int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char 
 		     : cy_control_return(&control, err);
 }
 
-void cy_loans_prune(struct cy_enforcer *enforcer)
+void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file)
 {
-	cy_for_each_note(note, &enforcer->notes, "loan ")
-		if (!cy_cg_exists(strchrnul(note->key, '\n') + 1))
-			cy_note_put(&enforcer->notes, note->key, NULL);
+	struct cy_error err;
+	bool failed = cy_return_control(enforcer, dir, file, &err) < 0;
+
+	if (failed && !cy_note_get(&enforcer->notes, OWED(dir, file)))
+		cy_report(enforcer, "%s; trying again each second", err.text);
+	if (failed)
+		enforcer->last_trouble = err;
+	cy_note_put(&enforcer->notes, OWED(dir, file), failed ? "" : NULL);
+}
+
+/* A key is a word, a file's name, a newline and a folder. */
+static struct cy_path file_of(const struct cy_note *note)
+{
+	const char *file = strchrnul(note->key, ' ') + 1;
+
+	return cy_path("%.*s", (int)strcspn(file, "\n"), file);
+}
+
+static struct cy_path dir_of(const struct cy_note *note)
+{
+	return cy_path("%s", strchrnul(note->key, '\n') + 1);
+}
+
+void cy_loans_repay(struct cy_enforcer *enforcer)
+{
+	cy_for_each_note(note, &enforcer->notes, CY_OWED_NOTES)
+		cy_give_back_control(enforcer, dir_of(note).text, file_of(note).text);
+}
+
+/* The loans of masks whose cpusets are not where they were. */
+struct missing {
+	struct cy_notes *notes;
+	struct cy_buf loans; /* each value, with its NUL */
+	bool found;
+};
+
+static int claim(const char *dir, void *context)
+{
+	struct missing *missing = context;
+	struct stat status;
+
+	if (stat(dir, &status) < 0)
+		return 0;
+	cy_for_each_name(loan, &missing->loans) {
+		if (strtoull(loan, NULL, 10) == status.st_ino) {
+			cy_note_put(missing->notes, LOAN(dir, cy_mask_file(CY_CPUS)), loan);
+			missing->found = true;
+		}
+	}
+	return 0;
+}
+
+bool cy_loans_prune(struct cy_enforcer *enforcer)
+{
+	struct missing missing = { &enforcer->notes };
+
+	cy_for_each_note(note, &enforcer->notes, CY_LOAN_NOTES) {
+		if (cy_cg_exists(dir_of(note).text))
+			continue;
+		if (enforcer->backend->renames &&
+		    cy_streq(file_of(note).text, cy_mask_file(CY_CPUS)))
+			cy_buf_add(&missing.loans, note->value, strlen(note->value) + 1);
+		cy_note_put(&enforcer->notes, note->key, NULL);
+	}
+	if (missing.loans.length)
+		cy_cg_walk(CY_ROOT_DIR(enforcer, 0), claim, &missing);
+	cy_buf_free(&missing.loans);
+	return missing.found;
 }

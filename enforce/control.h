@@ -25,9 +25,13 @@ struct cy_control {
 
 #define CY_AUTO_CONTROL CY_AUTO(cy_control_close)
 
+/* Whether it may be on loan, without asking the kernel. */
+bool cy_control_is_noted(const struct cy_control *control);
 /* Reads the control whose first four fields are filled in. Returns the kernel's own errno. */
 int cy_control_open(struct cy_control *control);
 void cy_control_close(struct cy_control *control);
+/* What its own manager has set in the meantime becomes what it gets back. */
+int cy_control_accept_change(struct cy_control *control);
 int cy_control_set(struct cy_control *control, const char *value, struct cy_error *err);
 int cy_control_return(struct cy_control *control, struct cy_error *err);
 
@@ -38,7 +42,11 @@ int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char 
 		      struct cy_error *err);
 
 /* The prefix of the notes about one file in all cgroups. The cgroup's folder follows it. */
-#define CY_LOANS_OF(file) CY_PATH("loan %s\n", file)
+#define CY_LOANS_OF(file) CY_PATH(CY_LOAN_NOTES "%s\n", file)
 
-/* Forgets the loans of cgroups that have gone. */
-void cy_loans_prune(struct cy_enforcer *enforcer);
+/* Returns it, now or as soon as the kernel takes its old value. */
+void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file);
+/* Tries those again. */
+void cy_loans_repay(struct cy_enforcer *enforcer);
+/* Forgets the loans of cgroups that have gone. Returns whether some had only been renamed. */
+bool cy_loans_prune(struct cy_enforcer *enforcer);

@@ -6,7 +6,6 @@
 #include "enforce/irqs.h"
 #include "enforce/lodge.h"
 #include "enforce/match.h"
-#include "enforce/pidns.h"
 #include "enforce/pins.h"
 #include "enforce/realtime.h"
 #include "enforce/repair.h"
@@ -22,7 +21,7 @@ enum { RESET_TRIES = 500, RESET_PAUSE_USEC = 10000 };
 static bool has_loans(const struct cy_enforcer *enforcer)
 {
 	return cy_note_first(&enforcer->notes, CY_SITE_NOTES) ||
-	       cy_note_first(&enforcer->notes, "loan ");
+	       cy_note_first(&enforcer->notes, CY_LOAN_NOTES);
 }
 
 /* Notes of another subtree that still matter keep the daemon on that one, for a reset. */
@@ -102,12 +101,17 @@ static bool vacate(struct cy_enforcer *enforcer)
 	return !left && !cy_note_first(&enforcer->notes, CY_DISCARDED_NOTES);
 }
 
+static bool is_in_debt(const struct cy_enforcer *enforcer)
+{
+	return enforcer->shield_broken || cy_note_first(&enforcer->notes, CY_OWED_NOTES);
+}
+
 static bool is_vacant(const struct cy_enforcer *enforcer)
 {
 	if (!enforcer->recovered)
 		return !enforcer->has_branches && !has_loans(enforcer);
 	return !enforcer->n_cells && !cy_layout_shields(&enforcer->settled) &&
-	       !cy_layout_steers(&enforcer->settled) && !enforcer->shield_broken;
+	       !cy_layout_steers(&enforcer->settled) && !is_in_debt(enforcer);
 }
 
 void cy_enforcer_free(struct cy_enforcer *enforcer)
@@ -121,7 +125,7 @@ void cy_enforcer_free(struct cy_enforcer *enforcer)
 	if (enforcer->watcher)
 		cy_watch_sweep(enforcer, NULL);
 	if (enforcer->unownable)
-		cy_blockers_review(enforcer, true);
+		cy_blockers_review(enforcer, "");
 	cy_sampler_free(enforcer->sampler);
 	cy_watcher_free(enforcer->watcher);
 	cy_notes_flush_eventually(&enforcer->notes);
@@ -130,6 +134,7 @@ void cy_enforcer_free(struct cy_enforcer *enforcer)
 	cy_mounts_clear(&enforcer->mounts);
 	cy_layout_clear(&enforcer->settled);
 	cy_buf_free(&enforcer->reports);
+	cy_buf_free(&enforcer->suspects);
 	hwloc_bitmap_free(enforcer->unownable);
 	free(enforcer);
 }
@@ -155,10 +160,10 @@ const char *cy_enforcer_idle_branch(const struct cy_enforcer *enforcer)
 	return enforcer->branch[CY_IDLE_BRANCH];
 }
 
-const cy_set *cy_enforcer_unownable(struct cy_enforcer *enforcer)
+const cy_set *cy_enforcer_unownable(struct cy_enforcer *enforcer, const char *adopting)
 {
 	if (enforcer->blockers)
-		cy_blockers_review(enforcer, false);
+		cy_blockers_review(enforcer, adopting);
 	return enforcer->unownable;
 }
 
@@ -196,7 +201,7 @@ int cy_enforcer_apply(struct cy_enforcer *enforcer, const struct cy_plan *plan,
 		r = cy_stage_check(enforcer, err);
 	r = r ?: cy_match(enforcer, err);
 	if (r < 0)
-		cy_enforcer_undo(enforcer, plan);
+		cy_enforcer_undo(enforcer);
 	return r;
 }
 
@@ -205,7 +210,7 @@ void cy_enforcer_add_outcome(const struct cy_enforcer *enforcer, struct cy_batch
 	cy_notes_drop_in(&enforcer->notes, CY_JOINING_NOTES, outcome);
 }
 
-void cy_enforcer_undo(struct cy_enforcer *enforcer, const struct cy_plan *plan)
+void cy_enforcer_undo(struct cy_enforcer *enforcer)
 {
 	if (!enforcer->backend)
 		return;
@@ -219,7 +224,7 @@ void cy_enforcer_undo(struct cy_enforcer *enforcer, const struct cy_plan *plan)
 	cy_repair_schedule(enforcer, true);
 }
 
-void cy_enforcer_finish(struct cy_enforcer *enforcer, const struct cy_plan *plan)
+void cy_enforcer_finish(struct cy_enforcer *enforcer)
 {
 	if (enforcer->backend)
 		cy_match_finish(enforcer);
@@ -246,9 +251,11 @@ static int recover(struct cy_enforcer *enforcer, const struct cy_plan *plan, str
 	enforcer->pass.wants_walk = true;
 	cy_pins_recover(enforcer);
 	cy_homes_revert_entries(enforcer);
+	cy_sites_lower_strays(enforcer);
+	cy_loans_prune(enforcer);
 	cy_match(enforcer, &ignored);
 	cy_sites_retire_strays(enforcer);
-	cy_loans_prune(enforcer);
+	cy_loans_repay(enforcer);
 	cy_discard_again(enforcer);
 	cy_match_finish(enforcer);
 	/* Strays have come home since the walk, and may have brought real-time threads. */
@@ -287,7 +294,7 @@ static int recover_nothing(struct cy_enforcer *enforcer, const struct cy_machine
 	layout->machine = machine;
 	hwloc_bitmap_copy(layout->pooled, machine->cpus);
 	r = recover(enforcer, nothing, err);
-	if (r == 0 && enforcer->shield_broken)
+	if (r == 0 && is_in_debt(enforcer))
 		r = cy_fail(err, EIO, "not everything was given back: %s",
 			    enforcer->last_trouble.text);
 	if (r == 0 && !vacate(enforcer))
@@ -310,67 +317,4 @@ int cy_enforcer_reset(struct cy_enforcer *enforcer, struct cy_error *err)
 	cy_layout_clear(&nothing.layout);
 	cy_machine_unref(whole);
 	return r;
-}
-
-void cy_enforcer_show_cgroup(struct cy_enforcer *enforcer, const struct cy_container *container,
-			     struct cy_buf *buf)
-{
-	if (container->cell && container->cell->shown->path)
-		cy_buf_puts(buf, container->cell->shown->path);
-}
-
-void cy_enforcer_show_isolation(struct cy_enforcer *enforcer, const struct cy_container *container,
-				struct cy_buf *buf)
-{
-	if (!container->record->grant.held)
-		cy_buf_puts(buf, "shared");
-	else
-		cy_buf_puts(buf, enforcer->shown_shielded ? "shielded" : "pinned");
-}
-
-void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_container *container,
-			    const struct cy_caller *reader, struct cy_buf *buf)
-{
-	const struct cy_site *site = container->cell ? container->cell->shown : NULL;
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
-	struct cy_pidns namespace;
-	struct cy_process process;
-
-	if (!site || cy_pidns_of(reader->pid, &namespace) < 0)
-		return;
-	cy_for_each_pid(pid, &site->held)
-		if (cy_process_read(pid, &process) == 0)
-			cy_pids_add(&pids, pid);
-	buf->failed |= cy_site_members(enforcer, site, &pids) < 0;
-	cy_for_each_pid(pid, &pids) {
-		pid_t theirs = cy_pidns_inward(&namespace, pid);
-
-		if (theirs)
-			cy_buf_printf(buf, "%d\n", theirs);
-	}
-}
-
-void cy_enforcer_show_doors(struct cy_enforcer *enforcer, const struct cy_container *container,
-			    struct cy_buf *buf)
-{
-	const struct cy_site *site = container->cell ? container->cell->shown : NULL;
-
-	if (site && cy_site_has_doors(enforcer, site))
-		cy_for_each_joined(h, enforcer)
-			cy_buf_printf(buf, "%s/%s\n", site->dir[h], enforcer->backend->door_file);
-}
-
-pid_t cy_enforcer_fork(struct cy_enforcer *enforcer)
-{
-	return enforcer->backend ? cy_sampler_fork(enforcer->sampler) : fork();
-}
-
-int64_t cy_enforcer_cpu_load(struct cy_enforcer *enforcer, int cpu)
-{
-	return enforcer->backend ? cy_sampler_cpu_load(enforcer->sampler, cpu) : 0;
-}
-
-int64_t cy_enforcer_local_memory(struct cy_enforcer *enforcer, const struct cy_container *container)
-{
-	return container->cell ? cy_sampler_local_memory(enforcer->sampler, container->cell) : -1;
 }

@@ -43,9 +43,10 @@ int cy_enforcer_allowed(struct cy_enforcer *enforcer, cy_set *cpus, cy_set *mems
 const char *cy_enforcer_idle_branch(const struct cy_enforcer *enforcer);
 /*
  * Main, idle, cheap. The CPUs that a foreign cgroup cannot do without. When a plan fails and this
- * has changed, the engine decides again.
+ * has changed, the engine decides again. A cgroup that is about to be adopted, if one is
+ * named, no longer counts.
  */
-const cy_set *cy_enforcer_unownable(struct cy_enforcer *enforcer);
+const cy_set *cy_enforcer_unownable(struct cy_enforcer *enforcer, const char *adopting);
 
 /*
  * Main, idle. Turns the value of cgroup= ("self", a path in the hierarchy or under its mount
@@ -54,7 +55,7 @@ const cy_set *cy_enforcer_unownable(struct cy_enforcer *enforcer);
 int cy_enforcer_resolve_cgroup(struct cy_enforcer *enforcer, const char *value,
 			       const struct cy_caller *caller, char **path, struct cy_error *err);
 /*
- * Main, idle. Takes hold of processes, by ids in the caller's pid namespace. Unless `only_of` is
+ * Main, idle, quick. Processes, by ids in the caller's pid namespace. Unless `only_of` is
  * 0, they and their descendants must be that user's and in no other owner's placement.
  */
 int cy_entrants_new(struct cy_enforcer *enforcer, const pid_t *pids, size_t n_pids,
@@ -62,7 +63,7 @@ int cy_entrants_new(struct cy_enforcer *enforcer, const pid_t *pids, size_t n_pi
 		    struct cy_error *err);
 void cy_entrants_free(struct cy_entrants *entrants);
 
-/* Main, idle. The refusals of cy_enforcer_apply() that can be known without changing anything. */
+/* The refusals of cy_enforcer_apply() that can be known without changing anything. */
 int cy_enforcer_check(struct cy_enforcer *enforcer, const struct cy_plan *plan,
 		      struct cy_error *err);
 /* Main, idle. Whether the plan should go to the worker. */
@@ -74,9 +75,9 @@ int cy_enforcer_apply(struct cy_enforcer *enforcer, const struct cy_plan *plan,
  */
 void cy_enforcer_add_outcome(const struct cy_enforcer *enforcer, struct cy_batch *outcome);
 /* Takes back a plan that was applied, because its outcome could not be recorded. */
-void cy_enforcer_undo(struct cy_enforcer *enforcer, const struct cy_plan *plan);
+void cy_enforcer_undo(struct cy_enforcer *enforcer);
 /* What cannot be undone, once the outcome is recorded: signals, page migration, removals. */
-void cy_enforcer_finish(struct cy_enforcer *enforcer, const struct cy_plan *plan);
+void cy_enforcer_finish(struct cy_enforcer *enforcer);
 /* Main. After finish and just before the commit: sets and releases containers' cells. */
 void cy_enforcer_settle(struct cy_enforcer *enforcer, const struct cy_plan *plan);
 

@@ -7,14 +7,16 @@
 enum { MOST_ROUNDS = 8 };
 
 struct cy_entrants {
+	pid_t caller;
 	uid_t only_of;
-	size_t n;
+	struct cy_pids named; /* as the caller knows them */
+	bool caller_enters;   /* by itself, if the kernel makes that quicker */
+	pid_t caller_process;
 	struct entrant {
-		pid_t pid;
-		pid_t named_as;
+		struct cy_process process;
 		int pidfd;
-		bool entering; /* by itself, if the kernel makes that quicker */
-	} at[];
+	} * held; /* in the same order */
+	size_t n_held;
 };
 
 struct admission {
@@ -28,72 +30,96 @@ struct admission {
 	struct cy_error *err;
 };
 
-static int take_hold(const struct cy_pidns *namespace, struct entrant *entrant,
-		     struct cy_error *err)
+int cy_entrants_new(struct cy_enforcer *enforcer, const pid_t *pids, size_t n_pids,
+		    const struct cy_caller *caller, uid_t only_of, struct cy_entrants **entrants,
+		    struct cy_error *err)
 {
-	pid_t theirs = entrant->named_as;
-	struct cy_process process;
+	struct cy_entrants *made;
 	int r;
 
-	entrant->pid = cy_pidns_outward(namespace, theirs);
-	r = entrant->pidfd = entrant->pid > 0 ? cy_process_hold(entrant->pid) : -ESRCH;
+	if (!enforcer->backend)
+		return cy_fail(err, EOPNOTSUPP,
+			       "pid= is refused on a simulated machine, which has no processes");
+	made = malloc(sizeof(*made));
+	if (!made)
+		return cy_fail_oom(err);
+	*made = (struct cy_entrants){ caller->pid, only_of };
+	for (r = 0; r == 0 && n_pids--; pids++) {
+		made->caller_enters |= *pids == CY_ENTERING;
+		r = *pids == CY_ENTERING ? 0 : cy_pids_add(&made->named, *pids);
+	}
+	if (r < 0) {
+		cy_entrants_free(made);
+		return cy_fail_oom(err);
+	}
+	*entrants = made;
+	return 0;
+}
+
+static void let_go(struct cy_entrants *entrants)
+{
+	while (entrants->n_held)
+		cy_closep(&entrants->held[--entrants->n_held].pidfd);
+	free(CY_TAKE(entrants->held));
+}
+
+void cy_entrants_free(struct cy_entrants *entrants)
+{
+	let_go(entrants);
+	cy_pids_free(&entrants->named);
+	free(entrants);
+}
+
+static int take_hold(const struct cy_pidns *namespace, pid_t theirs, pid_t pid,
+		     struct entrant *entrant, struct cy_error *err)
+{
+	int r = entrant->pidfd = pid > 0 ? cy_process_hold(pid) : -ESRCH;
+
 	if (r >= 0)
-		r = cy_process_read(entrant->pid, &process);
+		r = cy_process_read(pid, &entrant->process);
 	/* The id may have passed to another between the look-up and the hold. */
-	if (r == 0 && cy_pidns_inward(namespace, entrant->pid) != theirs)
+	if (r == 0 && cy_pidns_inward(namespace, pid) != theirs)
 		r = -ESRCH;
 	if (r < 0)
 		return r == -ESRCH ? cy_fail(err, ESRCH, "pid=%d: there is no such process", theirs)
 				   : cy_refused(err, r, "take hold of process %d", theirs);
-	if (process.of_kernel)
+	if (entrant->process.of_kernel)
 		return cy_fail(err, EINVAL, "pid=%d is a thread of the kernel", theirs);
-	if (entrant->pid == getpid())
+	if (pid == getpid())
 		return cy_fail(err, EINVAL, "pid=%d is cpuyardd itself", theirs);
-	if (entrant->pid == 1)
+	if (pid == 1)
 		return cy_fail(
 			err, EINVAL,
 			"pid=1 would take every process with it; name a service's process, or its cgroup");
 	return 0;
 }
 
-int cy_entrants_new(struct cy_enforcer *enforcer, const pid_t *pids, size_t n_pids,
-		    const struct cy_caller *caller, uid_t only_of, struct cy_entrants **entrants,
-		    struct cy_error *err)
+static int take_hold_of_all(struct cy_entrants *entrants, struct cy_error *err)
 {
+	struct cy_pids *named = &entrants->named;
+	CY_AUTO_FREE pid_t *ours = NULL;
 	struct cy_pidns namespace;
-	struct cy_entrants *made;
 	int r = 0;
 
-	if (!enforcer->backend)
-		return cy_fail(err, EOPNOTSUPP,
-			       "pid= is refused on a simulated machine, which has no processes");
-	if (cy_pidns_of(caller->pid, &namespace) < 0)
+	if (entrants->held)
+		return 0;
+	if (cy_pidns_of(entrants->caller, &namespace) < 0)
 		return cy_fail(err, ESRCH,
 			       "pid=: the writer is in a pid namespace that the daemon cannot see");
-	made = calloc(1, sizeof(*made) + n_pids * sizeof(*made->at));
-	if (!made)
+	entrants->caller_process = namespace.caller;
+	if (entrants->caller_enters && cy_pids_add(named, namespace.caller_inside) < 0)
 		return cy_fail_oom(err);
-	made->only_of = only_of;
-	for (; r == 0 && made->n < n_pids; made->n++) {
-		struct entrant *entrant = &made->at[made->n];
-		bool entering = pids[made->n] == CY_ENTERING;
-
-		entrant->named_as = entering ? namespace.caller_inside : pids[made->n];
-		entrant->entering = entering;
-		r = take_hold(&namespace, entrant, err);
-	}
+	cy_pids_tidy(named);
+	ours = calloc(named->n, sizeof(*ours));
+	entrants->held = ours ? calloc(named->n, sizeof(*entrants->held)) : NULL;
+	if (!entrants->held)
+		return cy_fail_oom(err);
+	cy_pidns_outward(&namespace, named, ours);
+	for (size_t i = 0; r == 0 && i < named->n; entrants->n_held = ++i)
+		r = take_hold(&namespace, named->at[i], ours[i], &entrants->held[i], err);
 	if (r < 0)
-		cy_entrants_free(made);
-	else
-		*entrants = made;
+		let_go(entrants);
 	return r;
-}
-
-void cy_entrants_free(struct cy_entrants *entrants)
-{
-	for (size_t i = 0; entrants && i < entrants->n; i++)
-		cy_closep(&entrants->at[i].pidfd);
-	free(entrants);
 }
 
 static int check_owner(const struct admission *admission, pid_t pid, const struct cy_site *from,
@@ -138,15 +164,17 @@ static int expect(struct admission *admission, const struct cy_process *process,
 }
 
 /* Returns whether its descendants are to follow. */
-static int admit_one(struct admission *admission, pid_t pid, bool named)
+static int admit_one(struct admission *admission, pid_t pid, const struct cy_process *known,
+		     bool named)
 {
 	struct cy_enforcer *enforcer = admission->enforcer;
 	struct cy_site *site = admission->site;
 	struct cy_location location;
-	struct cy_process process;
+	struct cy_process process = known ? *known : (struct cy_process){ 0 };
 	struct cy_site *from;
-	int r = cy_process_read(pid, &process)
-			?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
+	int r = known ? 0 : cy_process_read(pid, &process);
+
+	r = r ?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
 
 	if (r < 0 || pid == getpid())
 		return r == 0 || cy_is_gone(r)
@@ -177,16 +205,17 @@ static int admit_one(struct admission *admission, pid_t pid, bool named)
  * A parent moves before its children are listed, so that later ones are born inside. The kernel's
  * list can miss a child while another exits, so a family that moved is gone over again.
  */
-static int admit_family(struct admission *admission, pid_t head, bool named)
+static int admit_family(struct admission *admission, const struct cy_process *head, bool named)
 {
 	for (int round = 0; round < MOST_ROUNDS; round++) {
 		CY_AUTO_PIDS struct cy_pids family = { 0 };
-		int r = cy_pids_add(&family, head) < 0 ? cy_fail_oom(admission->err) : 0;
+		int r = cy_pids_add(&family, head->pid) < 0 ? cy_fail_oom(admission->err) : 0;
 
 		admission->moved = false;
 		cy_for_each_pid(pid, &family) {
 			if (r == 0)
-				r = admit_one(admission, pid, named && pid == head);
+				r = admit_one(admission, pid, pid == head->pid ? head : NULL,
+					      named && pid == head->pid);
 			if (r > 0 && (r = cy_process_children(pid, &family)) < 0)
 				r = cy_refused(admission->err, r, "list the children of process %d",
 					       pid);
@@ -202,29 +231,30 @@ static int admit_all(struct admission *admission, const struct cy_entrants *entr
 	int r = 0;
 
 	admission->only_of = entrants->only_of;
-	for (const struct entrant *entrant = entrants->at;
-	     r == 0 && entrant < entrants->at + entrants->n; entrant++) {
-		admission->entering = entrant->entering ? entrant->pid : 0;
-		r = cy_process_has_exited(entrant->pidfd)
+	admission->entering = entrants->caller_enters ? entrants->caller_process : 0;
+	for (size_t i = 0; r == 0 && i < entrants->n_held; i++)
+		r = cy_process_has_exited(entrants->held[i].pidfd)
 			    ? cy_fail(admission->err, ESRCH, "pid=%d: the process has exited",
-				      entrant->named_as)
-			    : admit_family(admission, entrant->pid, true);
-	}
+				      entrants->named.at[i])
+			    : admit_family(admission, &entrants->held[i].process, true);
 	return r;
 }
 
 int cy_entrants_check(struct cy_enforcer *enforcer, struct cy_site *site,
-		      const struct cy_entrants *entrants, struct cy_error *err)
+		      struct cy_entrants *entrants, struct cy_error *err)
 {
 	struct admission admission = { enforcer, site, .dry = true, .err = err };
 
-	return entrants->only_of ? admit_all(&admission, entrants) : 0;
+	return take_hold_of_all(entrants, err)
+		       ?: entrants->only_of ? admit_all(&admission, entrants)
+					    : 0;
 }
 
 int cy_entrants_admit(struct cy_enforcer *enforcer, struct cy_site *site,
-		      const struct cy_entrants *entrants, struct cy_error *err)
+		      struct cy_entrants *entrants, struct cy_error *err)
 {
-	return admit_all(&(struct admission){ enforcer, site, .err = err }, entrants);
+	return take_hold_of_all(entrants, err)
+		       ?: admit_all(&(struct admission){ enforcer, site, .err = err }, entrants);
 }
 
 int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)
@@ -235,10 +265,12 @@ int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, s
 	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
 		char *at = strchrnul(note->value, ' ');
 		bool named = strtol(at, &at, 10);
+		struct cy_process process;
 
 		admission.only_of = (uid_t)strtoul(at, NULL, 10);
-		if (r == 0 && cy_process_matches(cy_note_pid(note), note->value))
-			r = admit_family(&admission, cy_note_pid(note), named);
+		if (r == 0 && cy_process_read(cy_note_pid(note), &process) == 0 &&
+		    process.start == strtoll(note->value, NULL, 10))
+			r = admit_family(&admission, &process, named);
 	}
 	return r;
 }

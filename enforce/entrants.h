@@ -3,12 +3,12 @@
 
 #include "enforce/state.h"
 
-/* The refusals of cy_entrants_admit() that depend on who asks. */
+/* Takes hold of them, and makes those refusals of cy_entrants_admit() that depend on who asks. */
 int cy_entrants_check(struct cy_enforcer *enforcer, struct cy_site *site,
-		      const struct cy_entrants *entrants, struct cy_error *err);
+		      struct cy_entrants *entrants, struct cy_error *err);
 /* A pending site only holds them. */
 int cy_entrants_admit(struct cy_enforcer *enforcer, struct cy_site *site,
-		      const struct cy_entrants *entrants, struct cy_error *err);
+		      struct cy_entrants *entrants, struct cy_error *err);
 /* Lets in those that a site held while it was pending. */
 int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site,
 			   struct cy_error *err);

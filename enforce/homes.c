@@ -1,7 +1,7 @@
 #include "enforce/homes.h"
 
+#include "enforce/affinity.h"
 #include "enforce/knobs.h"
-#include "enforce/pins.h"
 #include "enforce/realtime.h"
 #include "enforce/rest.h"
 #include "enforce/site.h"
@@ -9,7 +9,6 @@
 
 /* A home is a start time and a folder for each hierarchy. That of process 0 is for orphans. */
 #define HOME(key, pid) CY_SITE_NOTE(key, "home %d", pid)
-#define AFFINITY(key, thread) CY_SITE_NOTE(key, "affinity %d", thread)
 #define JOINING(pid) CY_PATH(CY_JOINING_NOTES "%d", pid)
 
 /* The lines of a note about an entry; folders follow. */
@@ -93,6 +92,29 @@ static int note_home(struct cy_enforcer *enforcer, const struct cy_site *site,
 		       : 0;
 }
 
+/* Such as a junction, from which the next walk sweeps it. */
+static bool has_shielded_cpus(const struct cy_enforcer *enforcer, const char *cpuset)
+{
+	const struct cy_layout *layout = enforcer->pass.layout;
+	CY_AUTO_SET cy_set *cpus = cy_set_new();
+
+	return cy_layout_shields(layout) && cy_path_within(cpuset, CY_ROOT_DIR(enforcer, 0)) &&
+	       (!cpus || cy_read_effective(enforcer->backend, cpuset, CY_CPUS, cpus) < 0 ||
+		hwloc_bitmap_intersects(cpus, layout->held));
+}
+
+static int move_into(struct cy_enforcer *enforcer, unsigned int h, const char *dir, pid_t pid)
+{
+	int r = cy_cg_move(dir, "cgroup.procs", pid);
+
+	/* A passing failure, such as a lack of memory, is no refusal. */
+	if (r < 0 && !cy_is_gone(r))
+		r = cy_cg_move(dir, "cgroup.procs", pid);
+	if (r == 0 && h == 0 && has_shielded_cpus(enforcer, dir))
+		enforcer->pass.breached = true;
+	return r;
+}
+
 /* If the cgroup has gone or will not have it, its nearest ancestor that will must do. */
 static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *home, pid_t pid)
 {
@@ -100,74 +122,21 @@ static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *ho
 	     cy_path_within(dir.text, enforcer->mounts.at[h].mount);
 	     dir = cy_path_parent(dir.text)) {
 		const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir.text);
-		int r = h ? -ENOENT : cy_cg_move(rest.text, "cgroup.procs", pid);
+		int r = h ? -ENOENT : move_into(enforcer, h, rest.text, pid);
 
 		if (r < 0)
-			r = cy_cg_move(dir.text, "cgroup.procs", pid);
-		/* A passing failure, such as a lack of memory, is no refusal. */
-		if (r < 0 && !cy_is_gone(r))
-			r = cy_cg_move(dir.text, "cgroup.procs", pid);
+			r = move_into(enforcer, h, dir.text, pid);
 		/* Going further up would take it out from under this cgroup's limits. */
 		if (r < 0 && cy_cg_exists(dir.text) &&
 		    !enforcer->backend->takes_processes(dir.text) &&
 		    cy_step_mkdir_noted(enforcer, rest.text, NULL) > 0)
-			r = cy_cg_move(rest.text, "cgroup.procs", pid);
+			r = move_into(enforcer, h, rest.text, pid);
 		if (r == 0 || r == -ESRCH)
 			return;
-	}
-}
-
-static void restore_affinity(struct cy_enforcer *enforcer, const char *key, pid_t pid,
-			     bool only_noted)
-{
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
-	CY_AUTO_SET cy_set *cpus = cy_set_new();
-
-	cy_process_threads(pid, &threads);
-	cy_for_each_pid(thread, &threads) {
-		const char *note = cy_note_get(&enforcer->notes, AFFINITY(key, thread));
-		bool noted = cpus && cy_pin_parse(thread, note, cpus);
-
-		if (noted || !only_noted)
-			cy_pin_set(enforcer, thread, noted ? cpus : NULL);
-	}
-}
-
-/* Returns whether the thread was pinned. */
-static bool note_affinity(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t thread,
-			  const cy_set *allowed, const struct cy_site *from)
-{
-	CY_AUTO_SET cy_set *wanted = cy_set_new();
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	struct cy_notes *notes = &enforcer->notes;
-	bool pinned = wanted && cy_pin_of(enforcer, thread, allowed, wanted);
-	const char *note = from ? cy_note_get(notes, AFFINITY(from->key, thread)) : NULL;
-
-	if (!from && pinned && cy_pin_print(thread, wanted, &text) == 0)
-		note = text.data;
-	if (note)
-		cy_note_put(notes, AFFINITY(site->key, thread), note);
-	return pinned;
-}
-
-void cy_homes_unpin(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid,
-		    const char *cpuset, const struct cy_site *from)
-{
-	CY_AUTO_SET cy_set *allowed = cy_set_new();
-	bool again = allowed && cy_read_effective(enforcer->backend, cpuset, CY_CPUS, allowed) == 0;
-
-	/* A pinned thread may start another while we are at it. */
-	for (int round = 0; again && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids threads = { 0 };
-
-		again = false;
-		cy_process_threads(pid, &threads);
-		cy_for_each_pid(thread, &threads)
-			again |= note_affinity(enforcer, site, thread, allowed, from);
-		if (again)
-			cy_notes_flush_eventually(&enforcer->notes);
-		cy_for_each_pid(thread, &threads)
-			cy_pin_set(enforcer, thread, NULL);
+		if (!cy_is_gone(r))
+			cy_report(enforcer,
+				  "cannot move process %d back to %s, so it goes above that: %s",
+				  pid, dir.text, strerror(-r));
 	}
 }
 
@@ -185,7 +154,7 @@ static void take_back(struct cy_enforcer *enforcer, pid_t pid, const char *const
 			continue;
 		cy_for_each_joined(h, enforcer)
 			move_to(enforcer, h, lines[JOINED_FROM + h], member);
-		restore_affinity(enforcer, lines[JOINED_KEY], member, false);
+		cy_affinity_revert(enforcer, member);
 		cy_process_children(member, &family);
 	}
 }
@@ -214,8 +183,14 @@ static void undo_entry(struct cy_enforcer *enforcer, const struct cy_step *step)
 
 void cy_homes_revert_entries(struct cy_enforcer *enforcer)
 {
+	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+
+	/* Reverting one drops the notes of its threads too, which have no entry of their own. */
 	cy_for_each_note(note, &enforcer->notes, CY_JOINING_NOTES)
-		revert_entry(enforcer, cy_note_pid(note));
+		cy_pids_add(&pids, cy_note_pid(note));
+	cy_for_each_pid(pid, &pids)
+		if (cy_note_get(&enforcer->notes, JOINING(pid)))
+			revert_entry(enforcer, pid);
 }
 
 /* Without a location, the process is only held. */
@@ -248,8 +223,8 @@ int cy_home_hold(struct cy_enforcer *enforcer, const struct cy_site *site,
 		       ?: begin_entry(enforcer, site, process, NULL, err);
 }
 
-static int move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pid,
-		   const struct cy_location *location, struct cy_error *err)
+int cy_home_move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pid,
+		    const struct cy_location *location, struct cy_error *err)
 {
 	cy_for_each_joined(h, enforcer) {
 		int r = must_move(enforcer, site, h, location)
@@ -293,38 +268,57 @@ int cy_home_prepare_leaving(struct cy_enforcer *enforcer, struct cy_site *site,
 {
 	struct cy_location home;
 	pid_t pid = process->pid;
-	int r = 0;
+	int r;
 
 	choose_home(enforcer, site, pid, location, from, &home);
 	if (note_home(enforcer, site, process, &home, !site->adopted) < 0)
 		return cy_fail_oom(err);
-	if (!site->adopted)
-		r = cy_knobs_inherit(enforcer, site, &home, from, err);
+	r = site->adopted ? cy_step_note(enforcer, CY_GUESTS_NOTE(site->key), "", err)
+			  : cy_knobs_inherit(enforcer, site, &home, from, err);
 	/* What it has already touched stays charged to the cgroup that it leaves. */
 	if (r == 0 && !site->adopted && cy_process_private_bytes(process->thread) > LITTLE_MEMORY)
-		r = cy_step_note(enforcer, CY_SITE_NOTE(site->key, "brought"), "", err);
+		r = cy_step_note(enforcer, CY_BROUGHT_NOTE(site->key), "", err);
 	r = r ?: begin_entry(enforcer, site, process, location, err);
 	if (r < 0)
 		return r;
 	if (from)
 		cy_realtime_leave(enforcer, from->key, pid);
-	cy_homes_unpin(enforcer, site, pid, location->dir[0].text, from);
+	cy_affinity_enter(enforcer, site, pid, location->dir[0].text, from);
 	site->joined = true;
 	return 0;
+}
+
+/* An adopted site moves it in only some hierarchies. In the others, `from` would claim it again. */
+static void leave_remaining(struct cy_enforcer *enforcer, const struct cy_site *site,
+			    const struct cy_site *from, pid_t pid,
+			    const struct cy_location *location)
+{
+	struct cy_location home;
+
+	find_home(enforcer, from->key, pid, &home);
+	cy_for_each_joined(h, enforcer)
+		if (!must_move(enforcer, site, h, location) &&
+		    is_in(from, h, location->dir[h].text))
+			move_to(enforcer, h,
+				*home.dir[h].text ? home.dir[h].text : CY_ROOT_DIR(enforcer, h),
+				pid);
 }
 
 int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
 		  const struct cy_process *process, const struct cy_location *location,
 		  const struct cy_site *from, struct cy_error *err)
 {
-	return cy_home_prepare_leaving(enforcer, site, process, location, from, err)
-		       ?: move_in(enforcer, site, process->pid, location, err);
+	int r = cy_home_prepare_leaving(enforcer, site, process, location, from, err)
+			?: cy_home_move_in(enforcer, site, process->pid, location, err);
+
+	if (r == 0 && site->adopted && from && !from->adopted)
+		leave_remaining(enforcer, site, from, process->pid, location);
+	return r;
 }
 
-/* Only the copies of an adopted cgroup that we made are ever emptied again. */
-static int note_mirrored(struct cy_enforcer *enforcer, const struct cy_site *site,
-			 const struct cy_process *process, const struct cy_location *location,
-			 struct cy_error *err)
+int cy_home_note_mirrored(struct cy_enforcer *enforcer, const struct cy_site *site,
+			  const struct cy_process *process, const struct cy_location *location,
+			  struct cy_error *err)
 {
 	struct cy_location home;
 
@@ -337,74 +331,10 @@ static int note_mirrored(struct cy_enforcer *enforcer, const struct cy_site *sit
 			*home.dir[h].text = '\0';
 	if (note_home(enforcer, site, process, &home, true) < 0)
 		return cy_fail_oom(err);
-	return cy_step(enforcer, &(struct cy_step){ 0 }, err);
+	return cy_steps_flush_notes(enforcer, err);
 }
 
-struct gathering {
-	struct cy_site *site;
-	struct cy_path saved; /* the cpuset whose pinned threads were last listed */
-	struct cy_pids pinned;
-};
-
-/* Returns whether it had to be moved. */
-static int gather_one(struct cy_enforcer *enforcer, struct gathering *gathering, pid_t pid,
-		      struct cy_error *err)
-{
-	struct cy_site *site = gathering->site;
-	const struct cy_site *holder;
-	struct cy_location location;
-	struct cy_process process;
-	int r = cy_mounts_locate(&enforcer->mounts, pid, &location);
-
-	if (r == 0 && cy_site_contains(enforcer, site, &location))
-		return 0;
-	/* On v1 a thread that is exiting reads as being in no cgroup. */
-	r = r ?: cy_process_read(pid, &process);
-	if (r == 0 && process.thread != pid)
-		r = cy_mounts_locate(&enforcer->mounts, process.thread, &location);
-	if (r != 0)
-		return cy_is_gone(r) ? 0 : cy_refused(err, r, "look at process %d", pid);
-	holder = cy_site_holding(enforcer, &location);
-	if (cy_site_contains(enforcer, site, &location) || process.of_kernel || pid == getpid() ||
-	    (holder && holder->cell != site->cell))
-		return 0;
-	if (!cy_streq(gathering->saved.text, location.dir[0].text)) {
-		gathering->saved = location.dir[0];
-		cy_pins_save(enforcer, location.dir[0].text, false, &gathering->pinned);
-	}
-	if (site->adopted)
-		r = note_mirrored(enforcer, site, &process, &location, err);
-	else if (enforcer->pass.mending)
-		cy_report(enforcer, "repaired %s: something else moved process %d out of it",
-			  site->path, pid);
-	return r ?: move_in(enforcer, site, pid, &location, err) ?: 1;
-}
-
-int cy_homes_gather(struct cy_enforcer *enforcer, struct cy_site *site, const struct cy_site *from,
-		    struct cy_error *err)
-{
-	struct gathering gathering = { site };
-	bool again = from != site || enforcer->mounts.n > 1;
-	int r = 0;
-
-	for (int round = 0; again && r >= 0 && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids members = { 0 };
-
-		again = false;
-		r = cy_site_members(enforcer, from, &members);
-		if (r < 0)
-			r = cy_refused(err, r, "list the processes of %s", from->path);
-		cy_for_each_pid(pid, &members)
-			if (r >= 0 && (r = gather_one(enforcer, &gathering, pid, err)) > 0)
-				again = true;
-	}
-	cy_pins_restore(enforcer, &gathering.pinned);
-	cy_pids_free(&gathering.pinned);
-	return MIN(r, 0);
-}
-
-/* Returns whether it had anywhere to go, or may have. */
-static bool send_home(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid)
+bool cy_home_return(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid)
 {
 	struct cy_location home, location;
 	struct cy_process process;
@@ -414,6 +344,7 @@ static bool send_home(struct cy_enforcer *enforcer, const struct cy_site *site, 
 
 	if (r < 0)
 		return !cy_is_gone(r);
+	cy_realtime_leave(enforcer, site->key, pid);
 	find_home(enforcer, site->key, pid, &home);
 	cy_for_each_joined(h, enforcer) {
 		const char *dir = location.dir[h].text;
@@ -425,22 +356,19 @@ static bool send_home(struct cy_enforcer *enforcer, const struct cy_site *site, 
 			*home.dir[h].text ? home.dir[h].text : CY_ROOT_DIR(enforcer, h), pid);
 		moved = true;
 	}
-	restore_affinity(enforcer, site->key, pid, !moved);
+	cy_affinity_leave(enforcer, site->key, pid, !moved);
 	return moved;
 }
 
-bool cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
+void cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	int round = 0;
+	bool again = true;
 
-	for (bool again = true; again && round < MOST_ROUNDS; round += again) {
+	for (int round = 0; again && round < MOST_ROUNDS; round++) {
 		CY_AUTO_PIDS struct cy_pids members = { 0 };
 
 		again = cy_site_members(enforcer, site, &members) < 0;
-		cy_for_each_pid(pid, &members) {
-			cy_realtime_leave(enforcer, site->key, pid);
-			again |= send_home(enforcer, site, pid);
-		}
+		cy_for_each_pid(pid, &members)
+			again |= cy_home_return(enforcer, site, pid);
 	}
-	return round;
 }

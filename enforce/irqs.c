@@ -36,8 +36,20 @@ static void print_over(char *text, const cy_set *cpus)
 	}
 }
 
+/* An interrupt that is set up while we steer is given the default, which we have narrowed. */
+static int find_original(struct cy_control *control, const struct cy_control *usual)
+{
+	if (control->on_loan || !usual || !usual->on_loan ||
+	    !cy_streq(control->current.data, usual->current.data))
+		return cy_control_accept_change(control);
+	cy_buf_truncate(&control->original, 0);
+	cy_buf_puts(&control->original, usual->original.data);
+	return control->original.failed ? -ENOMEM : 0;
+}
+
+/* While we steer, even one that needs no change has a loan, which tells it from a new one. */
 static int match_file(struct cy_enforcer *enforcer, const char *dir, const char *file,
-		      struct cy_error *err)
+		      const struct cy_control *usual, struct cy_error *err)
 {
 	CY_AUTO_CONTROL struct cy_control control = { enforcer, dir, file, CY_BORROWED };
 	CY_AUTO_SET cy_set *original = cy_set_new();
@@ -45,18 +57,16 @@ static int match_file(struct cy_enforcer *enforcer, const char *dir, const char 
 	CY_AUTO_FREE char *text = NULL;
 	int r = original && cpus ? cy_control_open(&control) : -ENOMEM;
 
-	if (r == 0 && control.overwritten) {
-		cy_buf_truncate(&control.original, 0);
-		cy_buf_puts(&control.original, control.current.data);
-	}
-	if (r == 0 && (control.original.failed || !(text = strdup(control.original.data)) ||
-		       hwloc_bitmap_sscanf(original, text) < 0))
+	r = r ?: find_original(&control, usual);
+	if (r == 0 &&
+	    (!(text = strdup(control.original.data)) || hwloc_bitmap_sscanf(original, text) < 0))
 		r = -ENOMEM;
 	if (r != 0)
 		return cy_is_gone(r) ? 0 : cy_refused(err, r, "read %s/%s", dir, file);
 	steer(enforcer->pass.layout, original, cpus);
 	print_over(text, cpus);
-	if (!hwloc_bitmap_isequal(cpus, original) && (r = cy_control_set(&control, text, err)) == 0)
+	if (cy_layout_steers(enforcer->pass.layout) &&
+	    (r = cy_control_set(&control, text, err)) == 0)
 		return 0;
 	return cy_control_return(&control, err) ?: r;
 }
@@ -72,7 +82,7 @@ static void match_kthread(struct cy_enforcer *enforcer, const struct cy_layout *
 
 	/* Some that are not marked as bound still work for one CPU alone. */
 	if (!original || !cpus || !now || cy_process_read(pid, &process) < 0 ||
-	    !process.of_kernel || process.bound || cy_affinity_get(pid, now) < 0)
+	    !process.of_kernel || process.bound || cy_thread_get_cpus(pid, now) < 0)
 		return;
 	if (!cy_pin_parse(pid, cy_note_get(notes, KTHREAD(pid)), original))
 		hwloc_bitmap_copy(original, now);
@@ -83,7 +93,7 @@ static void match_kthread(struct cy_enforcer *enforcer, const struct cy_layout *
 		cy_note_put(notes, KTHREAD(pid), note.data);
 	if (!hwloc_bitmap_isequal(cpus, now)) {
 		cy_notes_flush_eventually(notes);
-		cy_affinity_set(pid, cpus);
+		cy_thread_set_cpus(pid, cpus);
 	}
 	if (hwloc_bitmap_isequal(cpus, original))
 		cy_note_put(notes, KTHREAD(pid), NULL);
@@ -108,16 +118,21 @@ static void undo_kthreads(struct cy_enforcer *enforcer, const struct cy_step *st
 
 int cy_irqs_match(struct cy_enforcer *enforcer, struct cy_error *err)
 {
+	CY_AUTO_CONTROL struct cy_control usual = { enforcer, "/proc/irq", "default_smp_affinity",
+						    CY_BORROWED };
 	CY_AUTO_BUF struct cy_buf names = { 0 };
-	int r = match_file(enforcer, "/proc/irq", "default_smp_affinity", err)
-			?: match_file(enforcer, "/sys/devices/virtual/workqueue", "cpumask", err);
+	int r;
+
+	cy_control_open(&usual);
+	r = match_file(enforcer, usual.dir, usual.file, NULL, err)
+		    ?: match_file(enforcer, "/sys/devices/virtual/workqueue", "cpumask", NULL, err);
 
 	enforcer->irq_cost = 0;
 	if (r == 0 && (r = cy_cg_children("/proc/irq", &names)) < 0)
 		return cy_refused(err, r, "list /proc/irq");
 	/* The kernel tells that an interrupt cannot be moved by refusing to. */
 	cy_for_each_name(name, &names) {
-		match_file(enforcer, CY_JOIN("/proc/irq", name), "smp_affinity", NULL);
+		match_file(enforcer, CY_JOIN("/proc/irq", name), "smp_affinity", &usual, NULL);
 		enforcer->irq_cost++;
 	}
 	r = r ?: cy_step(enforcer, &(struct cy_step){ undo_kthreads }, err);

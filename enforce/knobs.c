@@ -115,8 +115,7 @@ static void choose_for_cpu(const struct cy_enforcer *enforcer, const struct cy_s
 	const struct cy_spec *spec = record->spec;
 	const cy_set *owned = record->grant.held ? record->grant.cpus : NULL;
 	bool yields = record->state == CY_PREEMPTED ||
-		      (spec->mode == CY_MODE_ANY &&
-		       !cy_path_within(site->path, enforcer->branch[CY_IDLE_BRANCH]));
+		      (spec->mode == CY_MODE_ANY && !cy_site_is_in_idle_branch(enforcer, site));
 
 	/* An idle task among busy ones takes seconds even to die. */
 	values[CY_IDLE] = yields && !record->notice.killed;
@@ -237,23 +236,35 @@ int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lif
 	const struct cy_path dir =
 		cy_path("%s", CY_DIR_OF(&enforcer->mounts, enforcer->mounts.of[CY_CPU], path));
 	const char *file = enforcer->backend->knobs[CY_QUOTA].name;
+	CY_AUTO_CONTROL struct cy_control control = { enforcer, dir.text, file, CY_BORROWED };
 	int64_t values[CY_KNOBS] = { [CY_QUOTA] = CY_UNLIMITED };
-	int64_t quota;
+	int r;
 
-	if (!lift)
-		return cy_return_control(enforcer, dir.text, file, err);
-	if (cy_cg_read_int(dir.text, file, &quota) < 0 || quota == CY_UNLIMITED)
+	if (!lift && !cy_control_is_noted(&control))
 		return 0;
-	return cy_set_control(enforcer, dir.text, file, CY_BORROWED,
-			      enforcer->backend->print(CY_QUOTA, values).text, err);
+	r = cy_control_open(&control) ?: cy_control_accept_change(&control);
+	if (r < 0 && !cy_is_gone(r) && lift)
+		return cy_refused(err, r, "read %s/%s", dir.text, file);
+	if (lift)
+		return r < 0 || cy_cg_parse_int(control.current.data) == CY_UNLIMITED
+			       ? 0
+			       : cy_control_set(&control,
+						enforcer->backend->print(CY_QUOTA, values).text,
+						err);
+	if (r == 0 && control.overwritten)
+		return cy_control_return(&control, err);
+	if (enforcer->pass.undoable)
+		return cy_return_control(enforcer, dir.text, file, err);
+	cy_give_back_control(enforcer, dir.text, file);
+	return 0;
 }
 
 void cy_knobs_give_back(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	struct target target = { enforcer, site->dir, 0, CY_BORROWED };
+	const struct target target = { enforcer, site->dir };
 
-	for (enum cy_knob knob = 0; knob < CY_KNOBS; knob++) {
-		target.value[knob] = ORIGINAL;
-		turn(&target, knob, NULL);
-	}
+	for (enum cy_knob knob = 0; knob < CY_KNOBS; knob++)
+		if (enforcer->backend->knobs[knob].name && dir_for(&target, knob))
+			cy_give_back_control(enforcer, dir_for(&target, knob),
+					     enforcer->backend->knobs[knob].name);
 }

@@ -1,6 +1,7 @@
 #include "enforce/lodge.h"
 
 #include "enforce/adopt.h"
+#include "enforce/gather.h"
 #include "enforce/homes.h"
 #include "enforce/knobs.h"
 #include "enforce/masks.h"
@@ -72,9 +73,9 @@ static void undo_move(struct cy_enforcer *enforcer, const struct cy_step *step)
 {
 	struct cy_site *old = step->site->cell->shown;
 
-	cy_homes_gather(enforcer, old, step->site, NULL);
+	cy_gather(enforcer, old, step->site, NULL);
 	/* One whose move failed halfway may have left only a shared cgroup. */
-	cy_homes_gather(enforcer, old, old, NULL);
+	cy_gather(enforcer, old, old, NULL);
 }
 
 static int make_own(struct cy_enforcer *enforcer, struct cy_site *site, const struct cy_site *old,
@@ -96,10 +97,12 @@ static int make_own(struct cy_enforcer *enforcer, struct cy_site *site, const st
 	r = r ?: match_cpuset(enforcer, site, fresh & 1 ? CY_FRESH : CY_OURS, err);
 	r = r ?: cy_knobs_match(enforcer, site, fresh, err);
 	r = r ?: cy_realtime_reserve(enforcer, site, err);
+	if (r == 0 && moves && fresh & 1U << enforcer->mounts.of[CY_MEMORY])
+		r = cy_step_note(enforcer, CY_BROUGHT_NOTE(site->key), "", err);
 	if (r == 0 && moves)
 		r = cy_step(enforcer, &(struct cy_step){ undo_move, .site = site }, err)
-			    ?: cy_homes_gather(enforcer, site, old, err);
-	return r == 0 && enforcer->pass.thorough ? cy_homes_gather(enforcer, site, site, err) : r;
+			    ?: cy_gather(enforcer, site, old, err);
+	return r == 0 && enforcer->pass.thorough ? cy_gather(enforcer, site, site, err) : r;
 }
 
 int cy_site_take_up(struct cy_enforcer *enforcer, struct cy_site *site, const struct cy_site *old,
@@ -141,25 +144,22 @@ int cy_site_match_adopted(struct cy_enforcer *enforcer, struct cy_site *site, st
 
 	r = r ?: cy_knobs_match(enforcer, site, 0, err);
 	r = r ?: cy_realtime_reserve(enforcer, site, err);
-	return r < 0 || site->gathered ? r : cy_homes_gather(enforcer, site, site, err);
+	return r < 0 || site->gathered ? r : cy_gather(enforcer, site, site, err);
 }
 
 /* Its CPUs are mostly back by now, from the walk that found it to be nobody's. */
-static bool give_back_adopted(struct cy_enforcer *enforcer, const struct cy_site *site)
+static void give_back_adopted(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	bool moved;
-
 	cy_knobs_give_back(enforcer, site);
 	match_adopted_mems(enforcer, site, false, NULL);
-	if (cy_path_within(site->path, enforcer->branch[CY_IDLE_BRANCH]))
+	if (cy_site_is_in_idle_branch(enforcer, site))
 		cy_masks_match_adopted(enforcer, site->dir[0], CY_CPUS, NULL);
-	moved = cy_homes_return(enforcer, site);
+	cy_homes_return(enforcer, site);
 	cy_realtime_release(enforcer);
 	cy_adopted_release(enforcer, site);
 	for (enum cy_dimension dimension = CY_CPUS; dimension <= CY_MEMS; dimension++)
 		if (!cy_cg_exists(site->dir[0]))
 			cy_return_control(enforcer, site->dir[0], cy_mask_file(dimension), NULL);
-	return moved;
 }
 
 static void discard_unused(struct cy_enforcer *enforcer, const struct cy_site *site)
@@ -172,20 +172,19 @@ static void discard_unused(struct cy_enforcer *enforcer, const struct cy_site *s
 			cy_discard(enforcer, site->dir[h]);
 }
 
-bool cy_site_retire(struct cy_enforcer *enforcer, const struct cy_site *old)
+void cy_site_retire(struct cy_enforcer *enforcer, const struct cy_site *old)
 {
 	const struct cy_site *heir = cy_site_find(enforcer, old->key);
 	bool over = !(heir && heir->in_force) && is_taken(enforcer, old->key);
-	bool moved = false;
 
-	if (over)
-		moved = old->adopted ? give_back_adopted(enforcer, old)
-				     : cy_homes_return(enforcer, old);
+	if (over && old->adopted)
+		give_back_adopted(enforcer, old);
+	else if (over)
+		cy_homes_return(enforcer, old);
 	if (!old->adopted && old != heir)
 		discard_unused(enforcer, old);
 	if (over || !heir)
 		drop_notes(enforcer, old->key, !heir);
-	return moved;
 }
 
 /* A change of mode that was cut short leaves a container in two branches. */
@@ -197,7 +196,7 @@ static void retire_leaf(struct cy_enforcer *enforcer, const char *key, enum cy_b
 	if (!stray)
 		return;
 	if (heir && heir->in_force)
-		cy_homes_gather(enforcer, heir, stray, NULL);
+		cy_gather(enforcer, heir, stray, NULL);
 	else
 		cy_homes_return(enforcer, stray);
 	discard_unused(enforcer, stray);
@@ -220,14 +219,11 @@ static void retire_strays_in(struct cy_enforcer *enforcer, unsigned int h, enum 
 	}
 }
 
-void cy_sites_retire_strays(struct cy_enforcer *enforcer)
+/* Those that have notes, and no container. */
+static void for_each_stray(struct cy_enforcer *enforcer,
+			   void (*visit)(struct cy_enforcer *enforcer, const struct cy_site *site))
 {
-	const struct cy_note *note;
-
-	for (unsigned int h = enforcer->mounts.n_joined; h--;)
-		for (enum cy_branch branch = 0; branch < CY_BRANCHES; branch++)
-			retire_strays_in(enforcer, h, branch);
-	for (note = cy_note_first(&enforcer->notes, CY_SITE_NOTES); note;) {
+	for (const struct cy_note *note = cy_note_first(&enforcer->notes, CY_SITE_NOTES); note;) {
 		const char *key = note->key + strlen(CY_SITE_NOTES);
 		const struct cy_path name = cy_path("%.*s", (int)strcspn(key, "\n"), key);
 		const struct cy_note *last =
@@ -237,7 +233,26 @@ void cy_sites_retire_strays(struct cy_enforcer *enforcer)
 		note = cy_note_next(last ?: note, CY_SITE_NOTES);
 		if (!cy_site_find(enforcer, name.text) &&
 		    (site = cy_site_of_key(enforcer, name.text, CY_MAIN_BRANCH)))
-			cy_site_retire(enforcer, site);
+			visit(enforcer, site);
 		cy_site_free(site);
 	}
+}
+
+static void lower_stray(struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	if (site->adopted)
+		cy_realtime_end(enforcer, site, NULL);
+}
+
+void cy_sites_lower_strays(struct cy_enforcer *enforcer)
+{
+	for_each_stray(enforcer, lower_stray);
+}
+
+void cy_sites_retire_strays(struct cy_enforcer *enforcer)
+{
+	for (unsigned int h = enforcer->mounts.n_joined; h--;)
+		for (enum cy_branch branch = 0; branch < CY_BRANCHES; branch++)
+			retire_strays_in(enforcer, h, branch);
+	for_each_stray(enforcer, cy_site_retire);
 }

@@ -17,10 +17,9 @@ int cy_site_match_adopted(struct cy_enforcer *enforcer, struct cy_site *site, st
 int cy_site_match_cpus(struct cy_enforcer *enforcer, const struct cy_site *site,
 		       enum cy_tenure tenure, struct cy_error *err);
 
-/*
- * Once a site has been replaced or has gone: gives back what no site in force has any use for.
- * Returns whether processes were moved.
- */
-bool cy_site_retire(struct cy_enforcer *enforcer, const struct cy_site *old);
+/* Once a site has been replaced or has gone: gives back what no site in force has any use for. */
+void cy_site_retire(struct cy_enforcer *enforcer, const struct cy_site *old);
 /* After a restart: does the same for all that the notes and the branches show. */
 void cy_sites_retire_strays(struct cy_enforcer *enforcer);
+/* Before that, and before any walk: their threads stop being real-time. */
+void cy_sites_lower_strays(struct cy_enforcer *enforcer);

@@ -9,7 +9,7 @@
 struct walk {
 	struct cy_enforcer *enforcer;
 	enum cy_dimension dimension;
-	bool whole; /* it started at the subtree's root */
+	bool shields; /* it also sweeps and watches the junctions that it finds */
 	struct cy_error *err;
 };
 
@@ -37,6 +37,7 @@ struct level {
 	}
 
 static int visit(struct walk *walk, const char *dir, const struct level *parent);
+static int visit_children(struct walk *walk, const struct level *level);
 
 static void level_close(struct level *level)
 {
@@ -183,6 +184,20 @@ static int write_final(const struct walk *walk, struct level *level)
 	return r ?: cy_control_return(&level->control, walk->err);
 }
 
+/* It has every CPU, so whatever others put there is shielded as it would be beside it. */
+static int visit_main_branch(struct walk *walk, const char *dir, const struct level *root)
+{
+	const struct cy_enforcer *enforcer = walk->enforcer;
+	struct level level = *root;
+
+	level.control.dir = dir;
+	if (!level.junction && !cy_is_made(enforcer, CY_JOIN(dir, CY_REST_NAME)) &&
+	    !cy_note_first(&enforcer->notes,
+			   CY_PATH("%s%s/", CY_LOANS_OF(level.control.file), dir)))
+		return 0;
+	return visit_children(walk, &level);
+}
+
 static int visit_child(struct walk *walk, const struct level *level, const char *name)
 {
 	struct cy_enforcer *enforcer = walk->enforcer;
@@ -196,9 +211,11 @@ static int visit_child(struct walk *walk, const struct level *level, const char 
 			return 0;
 		return cy_mask_match(enforcer, dir.text, CY_CPUS, level->keep, CY_OURS, walk->err);
 	}
-	if (cy_streq(name, CY_PIN_NAME) || cy_path_is_ours(enforcer, path))
+	if (cy_streq(path, enforcer->branch[CY_MAIN_BRANCH]))
+		return visit_main_branch(walk, dir.text, level);
+	if (cy_streq(name, CY_PIN_NAME) || cy_path_is_for_containers(enforcer, path))
 		return 0;
-	if (level->junction && walk->whole)
+	if (level->junction && walk->shields)
 		cy_watch(enforcer, NULL, dir.text, cy_mask_file(CY_CPUS));
 	return visit(walk, dir.text, level);
 }
@@ -211,7 +228,7 @@ static int visit_children(struct walk *walk, const struct level *level)
 	int failure = 0;
 	int r = 0;
 
-	if (level->junction && walk->whole) {
+	if (level->junction && walk->shields) {
 		cy_watch(enforcer, NULL, dir, NULL);
 		r = cy_rest_sweep(enforcer, dir, level->keep, walk->err);
 		enforcer->shield_cost += MAX(r, 0);
@@ -248,7 +265,7 @@ static int visit(struct walk *walk, const char *dir, const struct level *parent)
 	int r = level_open(walk, &level, dir, CY_BORROWED);
 	bool adopted;
 
-	enforcer->shield_cost += walk->whole;
+	enforcer->shield_cost += walk->shields;
 	if (r < 0)
 		return cy_is_gone(r) ? 0 : cy_refused(walk->err, r, "read the cpuset %s", dir);
 	adopted = find_grant(walk, path_of(walk, &level), level.keep);
@@ -343,6 +360,18 @@ int cy_masks_match_adopted(struct cy_enforcer *enforcer, const char *dir,
 		       above.text, CY_SET_STR(parent.mask), CY_SET_STR(parent.scratch));
 }
 
+int cy_masks_match_child(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err)
+{
+	const struct cy_path above = cy_path_parent(dir);
+	struct walk walk = { enforcer, CY_CPUS, true, err };
+	AUTO_LEVEL struct level junction = { .junction = true };
+
+	if (!cy_cg_exists(dir))
+		return 0;
+	return open_start(&walk, &junction, above.text)
+		       ?: visit_child(&walk, &junction, dir + strlen(above.text) + 1);
+}
+
 int cy_masks_match_all(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	const struct cy_path dir = cy_path("%s", CY_ROOT_DIR(enforcer, 0));
@@ -350,6 +379,7 @@ int cy_masks_match_all(struct cy_enforcer *enforcer, struct cy_error *err)
 	AUTO_LEVEL struct level root = { 0 };
 	int r = open_start(&walk, &root, dir.text);
 
+	cy_watch_start_over(enforcer);
 	enforcer->shield_cost = 0;
 	enforcer->shield_broken = false;
 	root.junction = cy_layout_shields(enforcer->pass.layout);

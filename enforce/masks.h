@@ -19,5 +19,8 @@ int cy_mask_match(struct cy_enforcer *enforcer, const char *dir, enum cy_dimensi
 int cy_masks_match_adopted(struct cy_enforcer *enforcer, const char *dir,
 			   enum cy_dimension dimension, struct cy_error *err);
 
+/* Walks a child of a junction, which is new or has been given another mask. */
+int cy_masks_match_child(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err);
+
 /* Walks the whole subtree, which raises, mends or lowers the shield. */
 int cy_masks_match_all(struct cy_enforcer *enforcer, struct cy_error *err);

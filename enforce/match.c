@@ -121,11 +121,6 @@ static bool is_released(const struct cy_enforcer *enforcer, const struct cy_site
 	       cy_note_get(&enforcer->notes, CY_TAKEN_NOTE(old->key));
 }
 
-static bool is_idle_guest(const struct cy_enforcer *enforcer, const struct cy_site *site)
-{
-	return cy_path_within(site->path, enforcer->branch[CY_IDLE_BRANCH]);
-}
-
 /* Most changes to an adopted cgroup concern it alone. The rest need the walk over everything. */
 static int walk_adopted(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
 {
@@ -140,18 +135,29 @@ static int walk_adopted(struct cy_enforcer *enforcer, struct cy_cell *cell, stru
 	    (sites[0]->record->grant.cpus || !cy_site_first_below(enforcer, enforcer->root)))
 		pass->wants_walk = true;
 	for (size_t i = 0; r >= 0 && i < CY_COUNT(sites); i++)
-		if (sites[i] && (!pass->wants_walk || is_idle_guest(enforcer, sites[i])) &&
+		if (sites[i] &&
+		    (!pass->wants_walk || cy_site_is_in_idle_branch(enforcer, sites[i])) &&
 		    (r = cy_masks_match_adopted(enforcer, sites[i]->dir[0], CY_CPUS, err)) > 0)
 			pass->wants_walk = true;
 	return r;
 }
 
-static int walk_all(struct cy_enforcer *enforcer, struct cy_error *err)
+static int tolerate_in_shield(struct cy_enforcer *enforcer, int r, const struct cy_error *err)
 {
-	int r = cy_masks_match_all(enforcer, err);
-
 	enforcer->shield_broken |= r < 0 && !enforcer->pass.undoable;
 	return tolerate(enforcer, NULL, r, err);
+}
+
+static int walk_all(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	return tolerate_in_shield(enforcer, cy_masks_match_all(enforcer, err), err);
+}
+
+static void walk_suspects(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	cy_for_each_name(dir, &enforcer->suspects)
+		tolerate_in_shield(enforcer, cy_masks_match_child(enforcer, dir, err), err);
+	cy_buf_free(&enforcer->suspects);
 }
 
 static int match_masks(struct cy_enforcer *enforcer, struct cy_error *err)
@@ -165,6 +171,8 @@ static int match_masks(struct cy_enforcer *enforcer, struct cy_error *err)
 		pass->wants_walk = true;
 	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
 		r = r ?: tolerate(enforcer, cell, walk_adopted(enforcer, cell, err), err);
+	if (pass->mending && !pass->wants_walk)
+		walk_suspects(enforcer, err);
 	return r == 0 && pass->wants_walk ? walk_all(enforcer, err) : r;
 }
 
@@ -192,6 +200,10 @@ static int match_branches(struct cy_enforcer *enforcer, struct cy_error *err)
 			cy_site_survey(enforcer, cell->site);
 		wanted = wanted || (cell->site && cell->site->in_force);
 	}
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
+		if (r == 0 && is_released(enforcer, cell->shown))
+			r = tolerate(enforcer, cell, cy_realtime_end(enforcer, cell->shown, err),
+				     err);
 	r = r ?: for_each_in_force(enforcer, lower, err);
 	if (r == 0 && wanted)
 		r = cy_branches_match(enforcer, err);
@@ -211,7 +223,7 @@ int cy_match(struct cy_enforcer *enforcer, struct cy_error *err)
 	r = r ?: admit_entrants(enforcer, err);
 	r = r ?: for_each_in_force(enforcer, raise_priority, err);
 	r = r ?: match_irqs(enforcer, err);
-	return r ?: cy_step(enforcer, &(struct cy_step){ 0 }, err);
+	return r ?: cy_steps_flush_notes(enforcer, err);
 }
 
 static void migrate_pages(const struct cy_enforcer *enforcer, const struct cy_site *site,
@@ -249,8 +261,9 @@ static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
 
 void cy_match_finish(struct cy_enforcer *enforcer)
 {
+	bool lowered =
+		cy_layout_shields(&enforcer->settled) && !cy_layout_shields(enforcer->pass.layout);
 	struct cy_error err;
-	bool returned = false;
 
 	cy_steps_forget(enforcer);
 	cy_notes_drop(&enforcer->notes, CY_JOINING_NOTES);
@@ -258,10 +271,9 @@ void cy_match_finish(struct cy_enforcer *enforcer)
 		if (cell->shown && !cell->ended && !cy_site_same_place(cell->site, cell->shown))
 			cy_sampler_read_last(enforcer->sampler, cell);
 		if (cell->shown ?: cell->site)
-			returned |= cy_site_retire(enforcer, cell->shown ?: cell->site);
+			cy_site_retire(enforcer, cell->shown ?: cell->site);
 	}
-	/* Some may have come home to a junction. */
-	if (returned && cy_layout_shields(enforcer->pass.layout))
+	if (enforcer->pass.breached || (lowered && cy_loans_prune(enforcer)))
 		walk_all(enforcer, &err);
 	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
 		if (cell->site)

@@ -19,12 +19,14 @@ struct cy_meter {
 	struct cy_buf threads; /* of thread_times, by id */
 	cy_usec threads_read_at;
 	int64_t ran, waited;
-	bool brought_memory; /* which is still charged elsewhere */
+	bool brought_memory;	 /* which is still charged elsewhere */
+	const char *memory_path; /* in the same allocation */
 	char path[];
 };
 
-#define DIR_OF(meter, controller) \
-	CY_DIR_OF((meter)->mounts, (meter)->mounts->of[controller], (meter)->path)
+#define DIR_OF(meter, controller)                                   \
+	CY_DIR_OF((meter)->mounts, (meter)->mounts->of[controller], \
+		  (controller) == CY_MEMORY ? (meter)->memory_path : (meter)->path)
 
 static bool owns(const struct cy_meter *meter, enum cy_controller controller)
 {
@@ -33,7 +35,7 @@ static bool owns(const struct cy_meter *meter, enum cy_controller controller)
 
 static bool has_brought_memory(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	return cy_note_get(&enforcer->notes, CY_SITE_NOTE(site->key, "brought"));
+	return cy_note_get(&enforcer->notes, CY_BROUGHT_NOTE(site->key));
 }
 
 bool cy_meter_is_stale(const struct cy_meter *meter, const struct cy_enforcer *enforcer,
@@ -44,13 +46,20 @@ bool cy_meter_is_stale(const struct cy_meter *meter, const struct cy_enforcer *e
 
 struct cy_meter *cy_meter_new(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	struct cy_meter *meter = calloc(1, sizeof(*meter) + strlen(site->path) + 1);
+	unsigned int memory = enforcer->mounts.of[CY_MEMORY];
+	const char *memory_path = memory == CY_NO_HIERARCHY ? site->path
+							    : cy_path_of(&enforcer->mounts, memory,
+									 site->dir[memory]);
+	size_t apart = cy_streq(memory_path, site->path) ? 0 : strlen(site->path) + 1;
+	struct cy_meter *meter = calloc(1, sizeof(*meter) + apart + strlen(memory_path) + 1);
 
 	if (!meter)
 		return NULL;
 	meter->backend = enforcer->backend;
 	meter->mounts = &enforcer->mounts;
 	stpcpy(meter->path, site->path);
+	stpcpy(meter->path + apart, memory_path);
+	meter->memory_path = meter->path + apart;
 	meter->cpu_fd = -1;
 	meter->threads_read_at = cy_now();
 	meter->brought_memory = has_brought_memory(enforcer, site);

@@ -5,25 +5,21 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "enforce/process.h"
+
 enum { DEEPEST = 32 };
 
 /* A process's ids, from the daemon's namespace down to its own. Returns how deep that is. */
 static int read_ids(pid_t pid, pid_t ids[DEEPEST + 1])
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
-	int r = cy_cg_read(CY_PATH("/proc/%d", pid), "status", &text);
+	int r = cy_process_status(pid, "NStgid", &text);
 	int depth = 0;
-	char *at;
 
-	if (r < 0)
-		return cy_is_gone(r) ? -ESRCH : r;
-	at = strstr(text.data, "\nNStgid:");
 	ids[0] = pid;
-	if (!at)
-		return 0;
-	for (at += strlen("\nNStgid:"); *at == '\t' && depth <= DEEPEST;)
+	for (char *at = text.data; r == 0 && *at && depth <= DEEPEST;)
 		ids[depth++] = (pid_t)strtol(at, &at, 10);
-	return depth - 1;
+	return r < 0 ? r : MAX(depth - 1, 0);
 }
 
 static ino_t namespace_above(pid_t pid, int levels)
@@ -46,18 +42,18 @@ int cy_pidns_of(pid_t caller, struct cy_pidns *namespace)
 
 	if (depth < 0)
 		return depth;
-	*namespace = (struct cy_pidns){ caller, ids[depth], depth ? namespace_above(caller, 0) : 0,
+	*namespace = (struct cy_pidns){ ids[0], ids[depth], depth ? namespace_above(caller, 0) : 0,
 					depth };
 	return !depth || namespace->inode ? 0 : -ESRCH;
 }
 
 /* With `wanted`, it spares the look at namespaces for a process that has another id. */
-static pid_t id_inside(const struct cy_pidns *namespace, pid_t ours, pid_t wanted)
+static pid_t id_inside(const struct cy_pidns *namespace, pid_t ours, const struct cy_pids *wanted)
 {
 	pid_t ids[DEEPEST + 1] = { 0 };
 	int below = read_ids(ours, ids) - namespace->depth;
 
-	if (below < 0 || (wanted && ids[namespace->depth] != wanted) ||
+	if (below < 0 || (wanted && !cy_pids_find(wanted, ids[namespace->depth])) ||
 	    namespace_above(ours, below) != namespace->inode)
 		return 0;
 	return ids[namespace->depth];
@@ -65,26 +61,28 @@ static pid_t id_inside(const struct cy_pidns *namespace, pid_t ours, pid_t wante
 
 pid_t cy_pidns_inward(const struct cy_pidns *namespace, pid_t ours)
 {
-	return namespace->depth ? id_inside(namespace, ours, 0) : ours;
+	return namespace->depth ? id_inside(namespace, ours, NULL) : ours;
 }
 
-pid_t cy_pidns_outward(const struct cy_pidns *namespace, pid_t theirs)
+void cy_pidns_outward(const struct cy_pidns *namespace, const struct cy_pids *theirs, pid_t *ours)
 {
 	CY_AUTO_BUF struct cy_buf names = { 0 };
-	pid_t ids[DEEPEST + 1];
 
+	for (size_t i = 0; i < theirs->n; i++)
+		ours[i] = namespace->depth ? 0 : theirs->at[i];
 	if (!namespace->depth)
-		return theirs;
+		return;
 	/* Mostly a caller names itself. */
-	if (id_inside(namespace, namespace->caller, theirs) &&
-	    read_ids(namespace->caller, ids) >= 0)
-		return ids[0];
+	if (theirs->n == 1 && *theirs->at == namespace->caller_inside) {
+		*ours = namespace->caller;
+		return;
+	}
 	cy_cg_children("/proc", &names);
 	cy_for_each_name(name, &names) {
-		pid_t ours = (pid_t)strtol(name, NULL, 10);
+		pid_t pid = (pid_t)strtol(name, NULL, 10);
+		pid_t inside = pid > 0 ? id_inside(namespace, pid, theirs) : 0;
 
-		if (ours > 0 && id_inside(namespace, ours, theirs))
-			return ours;
+		if (inside)
+			ours[cy_pids_find(theirs, inside) - theirs->at] = pid;
 	}
-	return 0;
 }

@@ -4,13 +4,13 @@
 #include "enforce/cgroupfs.h"
 
 struct cy_pidns {
-	pid_t caller;
-	pid_t caller_inside; /* its process, by the id that it has there */
+	pid_t caller, caller_inside; /* its process, by our id and by its own */
 	ino_t inode;
 	int depth; /* below the daemon's own */
 };
 
 int cy_pidns_of(pid_t caller, struct cy_pidns *namespace);
-/* Each returns 0 for a process that does not exist there. */
+/* Each gives 0 for a process that does not exist there. */
 pid_t cy_pidns_inward(const struct cy_pidns *namespace, pid_t ours);
-pid_t cy_pidns_outward(const struct cy_pidns *namespace, pid_t theirs);
+/* Of a sorted list, into an array of its length. */
+void cy_pidns_outward(const struct cy_pidns *namespace, const struct cy_pids *theirs, pid_t *ours);

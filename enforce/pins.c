@@ -43,16 +43,10 @@ bool cy_pin_parse(pid_t thread, const char *text, cy_set *cpus)
 /* sched_getaffinity() leaves out a CPU that is going offline well before its cpuset does. */
 static int read_stored_affinity(pid_t thread, cy_set *cpus)
 {
-	static const char key[] = "\nCpus_allowed_list:\t";
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	int r = cy_cg_read(CY_PATH("/proc/%d", thread), "status", &text);
-	char *list = r == 0 ? strstr(cy_buf_text(&text), key) : NULL;
+	CY_AUTO_BUF struct cy_buf list = { 0 };
 
-	if (!list)
-		return r ?: -ESRCH;
-	list += strlen(key);
-	*strchrnul(list, '\n') = '\0';
-	return cy_cg_parse_set(list, cpus);
+	return cy_process_status(thread, "Cpus_allowed_list", &list)
+		       ?: cy_cg_parse_set(list.data, cpus);
 }
 
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted)
@@ -63,14 +57,15 @@ bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed
 
 	/* A note holds for as long as the thread is where it was left. */
 	if (now && left && cy_pin_parse(thread, noted, wanted) &&
-	    cy_affinity_get(thread, now) == 0) {
+	    cy_thread_get_cpus(thread, now) == 0) {
 		hwloc_bitmap_and(left, wanted, allowed);
 		if (hwloc_bitmap_isequal(now, hwloc_bitmap_iszero(left) ? allowed : left))
 			return true;
 	}
 	if (noted)
 		cy_note_put(&enforcer->notes, PIN(thread), NULL);
-	return cy_affinity_get(thread, wanted) == 0 && !hwloc_bitmap_isincluded(allowed, wanted) &&
+	return cy_thread_get_cpus(thread, wanted) == 0 &&
+	       !hwloc_bitmap_isincluded(allowed, wanted) &&
 	       read_stored_affinity(thread, wanted) == 0 &&
 	       !hwloc_bitmap_isincluded(allowed, wanted);
 }
@@ -83,12 +78,15 @@ static void remember(struct cy_enforcer *enforcer, pid_t thread, const cy_set *w
 	cy_note_put(&enforcer->notes, PIN(thread), known ? text.data : NULL);
 }
 
-void cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
+int cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
 {
-	if (!wanted || cy_affinity_set(thread, wanted) < 0)
-		cy_affinity_set(thread, NULL);
+	int r = wanted && cy_thread_set_cpus(thread, wanted) == 0
+			? 0
+			: cy_thread_set_cpus(thread, NULL);
+
 	if (enforcer->resets_affinity)
 		remember(enforcer, thread, wanted);
+	return r;
 }
 
 static int save_in(const char *dir, void *context)
@@ -136,7 +134,7 @@ static void restore(struct cy_enforcer *enforcer, pid_t thread)
 	CY_AUTO_SET cy_set *wanted = cy_set_new();
 
 	if (wanted && cy_pin_parse(thread, cy_note_get(&enforcer->notes, PIN(thread)), wanted))
-		cy_affinity_set(thread, wanted);
+		cy_thread_set_cpus(thread, wanted);
 }
 
 void cy_pins_restore(struct cy_enforcer *enforcer, const struct cy_pids *pinned)

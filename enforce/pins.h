@@ -18,7 +18,7 @@ void cy_pins_prune(struct cy_enforcer *enforcer);
 /* What a thread has asked for, given what its cpuset allows. Returns false if nothing. */
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted);
 /* Sets a thread's affinity in place of its own; NULL for none. */
-void cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted);
+int cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted);
 
 /* Notes of an affinity, which are the thread's start time and a list of CPUs. */
 int cy_pin_print(pid_t thread, const cy_set *cpus, struct cy_buf *text);

@@ -12,6 +12,8 @@
 enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START = 22 };
 enum { PF_EXITING = 0x00000004, PF_KTHREAD = 0x00200000, PF_NO_SETAFFINITY = 0x04000000 };
 
+enum { MOST_ROUNDS = 64 };
+
 static int read_proc(pid_t pid, const char *file, struct cy_buf *text)
 {
 	int r = cy_cg_read(CY_PATH("/proc/%d", pid), file, text);
@@ -95,6 +97,33 @@ int cy_process_threads(pid_t pid, struct cy_pids *threads)
 	return r;
 }
 
+int cy_process_change_threads(pid_t pid, int (*change)(pid_t thread, void *context), void *context)
+{
+	CY_AUTO_PIDS struct cy_pids seen = { 0 };
+	bool again = true, changed = false;
+
+	for (int round = 0; again && round < MOST_ROUNDS; round++) {
+		CY_AUTO_PIDS struct cy_pids threads = { 0 };
+		int r = cy_process_threads(pid, &threads);
+
+		again = false;
+		/* The newest is the likeliest to start another and exit before its turn. */
+		for (size_t i = threads.n; r == 0 && i--;) {
+			r = cy_pids_find(&seen, threads.at[i]) ? 0 : change(threads.at[i], context);
+			changed |= r > 0;
+			again |= r > 0 || r == -ESRCH;
+			r = r == -ESRCH ? 0 : MIN(r, 0);
+		}
+		if (r < 0)
+			return r;
+		cy_pids_free(&seen);
+		cy_pids_tidy(&threads);
+		seen = threads;
+		threads = (struct cy_pids){ 0 };
+	}
+	return changed;
+}
+
 int cy_process_children(pid_t pid, struct cy_pids *children)
 {
 	CY_AUTO_PIDS struct cy_pids threads = { 0 };
@@ -110,12 +139,25 @@ int cy_process_children(pid_t pid, struct cy_pids *children)
 	return r;
 }
 
+int cy_process_status(pid_t pid, const char *name, struct cy_buf *text)
+{
+	const struct cy_path start = cy_path("\n%s:\t", name);
+	CY_AUTO_BUF struct cy_buf status = { 0 };
+	int r = read_proc(pid, "status", &status);
+	const char *at = r == 0 ? strstr(status.data, start.text) : NULL;
+
+	at = at ? at + strlen(start.text) : "";
+	cy_buf_truncate(text, 0);
+	cy_buf_add(text, at, strcspn(at, "\n"));
+	return text->failed ? -ENOMEM : r;
+}
+
 int cy_process_is_of(pid_t pid, uid_t uid)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf ids = { 0 };
 
-	return read_proc(pid, "status", &text)
-		       ?: strstr(text.data, CY_PATH("\nUid:\t%u\t%u\t%u\t", uid, uid, uid)) != NULL;
+	return cy_process_status(pid, "Uid", &ids)
+		       ?: cy_skip_prefix(ids.data, CY_PATH("%u\t%u\t%u\t", uid, uid, uid)) != NULL;
 }
 
 int64_t cy_process_private_bytes(pid_t pid)
@@ -147,7 +189,7 @@ void cy_process_signal(int pidfd, int signal)
 	syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
 }
 
-int cy_affinity_get(pid_t thread, cy_set *cpus)
+int cy_thread_get_cpus(pid_t thread, cy_set *cpus)
 {
 	unsigned long mask[CY_MAX_CPUS / LONG_WIDTH];
 	long bytes = syscall(SYS_sched_getaffinity, thread, sizeof(mask), mask);
@@ -158,7 +200,7 @@ int cy_affinity_get(pid_t thread, cy_set *cpus)
 	return 0;
 }
 
-int cy_affinity_set(pid_t thread, const cy_set *cpus)
+int cy_thread_set_cpus(pid_t thread, const cy_set *cpus)
 {
 	unsigned long mask[CY_MAX_CPUS / LONG_WIDTH];
 

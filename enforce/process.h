@@ -18,7 +18,14 @@ bool cy_process_matches(pid_t pid, const char *text);
 /* The time now, as start times count it. */
 int64_t cy_process_clock(void);
 int cy_process_threads(pid_t pid, struct cy_pids *threads);
+/*
+ * Changes every thread, though they come and go and inherit what they are to lose. `change`
+ * returns whether it did anything. So does this, or it stops at an error other than ESRCH.
+ */
+int cy_process_change_threads(pid_t pid, int (*change)(pid_t thread, void *context), void *context);
 int cy_process_children(pid_t pid, struct cy_pids *children);
+/* Replaces the text with what follows "NAME:\t" in its status; nothing if there is no such line. */
+int cy_process_status(pid_t pid, const char *name, struct cy_buf *text);
 /* Returns whether its real, effective and saved ids are all this user's. */
 int cy_process_is_of(pid_t pid, uid_t uid);
 int64_t cy_process_private_bytes(pid_t pid);
@@ -28,6 +35,6 @@ int cy_process_hold(pid_t pid);
 bool cy_process_has_exited(int pidfd);
 void cy_process_signal(int pidfd, int signal);
 
-int cy_affinity_get(pid_t thread, cy_set *cpus);
+int cy_thread_get_cpus(pid_t thread, cy_set *cpus);
 /* With NULL, all that its cpuset allows. */
-int cy_affinity_set(pid_t thread, const cy_set *cpus);
+int cy_thread_set_cpus(pid_t thread, const cy_set *cpus);

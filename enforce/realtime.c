@@ -18,22 +18,22 @@ struct policy {
 	int kind, priority;
 };
 
-static bool get_policy(pid_t thread, struct policy *policy)
+static int get_policy(pid_t thread, struct policy *policy)
 {
 	struct sched_param param;
 	int kind = sched_getscheduler(thread);
 
 	if (kind < 0 || sched_getparam(thread, &param) < 0)
-		return false;
+		return -ESRCH;
 	*policy = (struct policy){ kind, param.sched_priority };
-	return true;
+	return 0;
 }
 
 static int set_policy(pid_t thread, struct policy policy)
 {
-	int r = sched_setscheduler(thread, policy.kind, &(struct sched_param){ policy.priority });
-
-	return r < 0 && errno != ESRCH ? -errno : 0;
+	return sched_setscheduler(thread, policy.kind, &(struct sched_param){ policy.priority }) < 0
+		       ? -errno
+		       : 0;
 }
 
 static void undo_policy(struct cy_enforcer *enforcer, const struct cy_step *step)
@@ -52,7 +52,7 @@ static int change(struct cy_enforcer *enforcer, pid_t thread, struct policy was,
 	if (was.kind == to.kind && was.priority == to.priority)
 		return 0;
 	r = cy_step(enforcer, &step, err);
-	if (r == 0 && (r = set_policy(thread, to)) < 0)
+	if (r == 0 && (r = set_policy(thread, to)) < 0 && r != -ESRCH)
 		return cy_refused(err, r, "give thread %d rt_priority=%d", thread, to.priority);
 	return r ?: 1;
 }
@@ -83,59 +83,92 @@ static int note_policy(struct cy_enforcer *enforcer, const char *key, pid_t thre
 		CY_PATH("%jd %d %d", (intmax_t)process.start, policy.kind, policy.priority), err);
 }
 
-/* `given` is the priority that the site's threads had from us until now. */
-static int match_thread(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t thread,
-			int given, struct cy_error *err)
-{
-	int priority = cy_record_realtime(site->record);
-	struct policy now;
-	int r = 0;
+/* What the threads of a site are to have. */
+struct goal {
+	struct cy_enforcer *enforcer;
+	const char *key;
+	bool asked;   /* for a priority; otherwise each is to have its own policy */
+	int priority; /* 0 while it is suspended */
+	bool joined;
+	struct cy_error *err;
+	int given;	      /* the priority that they had from us until now */
+	int64_t first_change; /* on the clock of start times; 0 if there has been none */
+};
 
-	if (!get_policy(thread, &now))
-		return 0;
-	if (!site->record->spec->rt_priority)
-		return change(enforcer, thread, now,
-			      now.priority || !given ? own_policy(enforcer, site->key, thread)
-						     : now,
-			      err);
-	if (!priority)
-		return now.priority
-			       ? change(enforcer, thread, now, (struct policy){ SCHED_OTHER }, err)
-			       : 0;
-	/* A program may rank its own real-time threads. */
-	if (now.priority && given == priority && !site->joined)
-		return 0;
-	if (now.kind != SCHED_FIFO || !given || (site->joined && now.priority != given))
-		r = note_policy(enforcer, site->key, thread, now, err);
-	return r ?: change(enforcer, thread, now, (struct policy){ SCHED_FIFO, priority }, err);
+static bool has_inherited(const struct goal *goal, pid_t thread)
+{
+	struct cy_process process;
+
+	return goal->first_change && cy_process_read(thread, &process) == 0 &&
+	       process.start >= goal->first_change;
 }
 
-static int match_threads(struct cy_enforcer *enforcer, const struct cy_site *site,
-			 const struct cy_site *where, struct cy_error *err)
+static int match_thread(pid_t thread, void *context)
 {
-	int given = (int)strtol(cy_note_get(&enforcer->notes, PRIORITY(site->key)) ?: "", NULL, 10);
-	bool wanted = site->record->spec->rt_priority;
+	struct goal *goal = context;
+	struct cy_enforcer *enforcer = goal->enforcer;
+	struct policy now, to = { SCHED_FIFO, goal->priority };
+	int r = get_policy(thread, &now);
+
+	if (r != 0)
+		return r;
+	if (!goal->asked)
+		to = now.priority || !goal->given ? own_policy(enforcer, goal->key, thread) : now;
+	else if (!goal->priority)
+		to = now.priority ? (struct policy){ SCHED_OTHER } : now;
+	else if (now.priority && goal->given == goal->priority && !goal->joined)
+		to = now; /* a program may rank its own real-time threads */
+	else if (now.kind != SCHED_FIFO ||
+		 (goal->given ? goal->joined && now.priority != goal->given
+			      : !has_inherited(goal, thread)))
+		r = note_policy(enforcer, goal->key, thread, now, goal->err);
+	if (!goal->first_change && now.kind != to.kind)
+		goal->first_change = cy_process_clock();
+	return r ?: change(enforcer, thread, now, to, goal->err);
+}
+
+static int given_priority(const struct cy_enforcer *enforcer, const char *key)
+{
+	return (int)strtol(cy_note_get(&enforcer->notes, PRIORITY(key)) ?: "", NULL, 10);
+}
+
+/* A process may fork before its turn, so they are gone over until none has changed. */
+static int match_members(struct goal goal, const struct cy_site *where)
+{
+	struct cy_enforcer *enforcer = goal.enforcer;
 	bool again = true;
 	int r = 0;
 
-	if (!cy_note_get(&enforcer->notes, PRIORITY(site->key)))
-		r = cy_step_note(enforcer, PRIORITY(site->key), "0", err);
+	goal.given = given_priority(enforcer, goal.key);
+	if (!cy_note_get(&enforcer->notes, PRIORITY(goal.key)))
+		r = cy_step_note(enforcer, PRIORITY(goal.key), "0", goal.err);
 	for (int round = 0; again && r >= 0 && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids threads = { 0 };
+		CY_AUTO_PIDS struct cy_pids members = { 0 };
 
 		again = false;
-		r = cy_site_threads(enforcer, where, &threads);
+		r = cy_site_members(enforcer, where, &members);
 		if (r < 0)
-			return cy_refused(err, r, "list the threads of %s", where->path);
-		cy_for_each_pid(thread, &threads)
-			if (r >= 0 && (r = match_thread(enforcer, site, thread, given, err)) > 0)
+			return cy_refused(goal.err, r, "list the processes of %s", where->path);
+		cy_for_each_pid(pid, &members)
+			if (r >= 0 && (r = cy_process_change_threads(pid, match_thread, &goal)) > 0)
 				again = true;
-		given = cy_record_realtime(site->record) ?: given;
+		goal.given = goal.priority ?: goal.given;
 	}
 	if (r < 0)
 		return r;
-	return cy_step_note(enforcer, PRIORITY(site->key),
-			    wanted ? CY_PATH("%d", cy_record_realtime(site->record)) : NULL, err);
+	return cy_step_note(enforcer, PRIORITY(goal.key),
+			    goal.asked ? CY_PATH("%d", goal.priority) : NULL, goal.err);
+}
+
+static struct goal goal_of(struct cy_enforcer *enforcer, const struct cy_site *site,
+			   struct cy_error *err)
+{
+	return (struct goal){ enforcer,
+			      site->key,
+			      site->record->spec->rt_priority,
+			      cy_record_realtime(site->record),
+			      site->joined,
+			      err };
 }
 
 int cy_realtime_lower(struct cy_enforcer *enforcer, const struct cy_site *site,
@@ -143,24 +176,29 @@ int cy_realtime_lower(struct cy_enforcer *enforcer, const struct cy_site *site,
 {
 	if (cy_record_realtime(site->record) || !cy_note_get(&enforcer->notes, PRIORITY(site->key)))
 		return 0;
-	return match_threads(enforcer, site, old, err);
+	return match_members(goal_of(enforcer, site, err), old);
 }
 
 int cy_realtime_raise(struct cy_enforcer *enforcer, const struct cy_site *site,
 		      struct cy_error *err)
 {
-	return cy_record_realtime(site->record) ? match_threads(enforcer, site, site, err) : 0;
+	return cy_record_realtime(site->record) ? match_members(goal_of(enforcer, site, err), site)
+						: 0;
+}
+
+int cy_realtime_end(struct cy_enforcer *enforcer, const struct cy_site *old, struct cy_error *err)
+{
+	if (!cy_note_get(&enforcer->notes, PRIORITY(old->key)))
+		return 0;
+	return match_members((struct goal){ enforcer, old->key, .err = err }, old);
 }
 
 void cy_realtime_leave(struct cy_enforcer *enforcer, const char *key, pid_t pid)
 {
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	struct goal goal = { enforcer, key, .given = given_priority(enforcer, key) };
 
-	if (!cy_note_get(&enforcer->notes, PRIORITY(key)))
-		return;
-	cy_process_threads(pid, &threads);
-	cy_for_each_pid(thread, &threads)
-		set_policy(thread, own_policy(enforcer, key, thread));
+	if (cy_note_get(&enforcer->notes, PRIORITY(key)))
+		cy_process_change_threads(pid, match_thread, &goal);
 }
 
 /* A cgroup's budget as a part of WHOLE_CPU, rounded as the kernel does. */

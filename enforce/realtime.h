@@ -12,6 +12,8 @@ int cy_realtime_reserve(struct cy_enforcer *enforcer, const struct cy_site *site
 /* Once they are on their cores. */
 int cy_realtime_raise(struct cy_enforcer *enforcer, const struct cy_site *site,
 		      struct cy_error *err);
+/* Before an adopted cgroup that is given back has other CPUs, the daemon's among them. */
+int cy_realtime_end(struct cy_enforcer *enforcer, const struct cy_site *old, struct cy_error *err);
 /* A process that leaves the site with this key gets back the policy that it had. */
 void cy_realtime_leave(struct cy_enforcer *enforcer, const char *key, pid_t pid);
 /* Returns the budgets that no site needs. One that the kernel will not let go of is kept. */

@@ -35,8 +35,9 @@ void cy_repair_schedule(struct cy_enforcer *enforcer, bool soon)
 			 (!enforcer->n_cells &&
 			  cy_note_first(&enforcer->notes, CY_LOANS_OF(CY_BUDGET_FILE)));
 
-	if (!enforcer->turns_at && (enforcer->n_cells || leftovers || keeps_others_off(enforcer) ||
-				    cy_layout_steers(&enforcer->settled)))
+	if (!enforcer->turns_at &&
+	    (enforcer->n_cells || leftovers || cy_note_first(&enforcer->notes, CY_OWED_NOTES) ||
+	     keeps_others_off(enforcer) || cy_layout_steers(&enforcer->settled)))
 		enforcer->turns_at = cy_now() + CY_SECOND;
 	if (enforcer->hurry || (soon && leftovers))
 		cy_watcher_tick_by(enforcer->watcher, cy_now() + SOON);
@@ -52,6 +53,7 @@ static void take_turns(struct cy_enforcer *enforcer)
 	struct cy_cell *cell;
 
 	enforcer->turns_at = 0;
+	cy_loans_repay(enforcer);
 	enforcer->cell_credit = MIN(enforcer->cell_credit, 0) +
 				(enforcer->n_cells > MANY_CELLS ? CELL_COST : CELL_BUDGET);
 	for (unsigned int n = enforcer->n_cells; n && enforcer->cell_credit > 0; n--) {
@@ -66,9 +68,8 @@ static void take_turns(struct cy_enforcer *enforcer)
 	pass->wants_walk = enforcer->shield_broken;
 	if (enforcer->shield_credit > 0) {
 		enforcer->shield_credit -= (int)(4 * enforcer->shield_cost + enforcer->irq_cost);
-		pass->wants_walk = keeps_others_off(enforcer);
+		pass->wants_walk = cy_loans_prune(enforcer) || keeps_others_off(enforcer);
 		pass->wants_irqs = true;
-		cy_loans_prune(enforcer);
 		cy_pins_prune(enforcer);
 	}
 }
@@ -135,7 +136,8 @@ void cy_enforcer_repair(struct cy_enforcer *enforcer)
 
 bool cy_enforcer_wants_repair(const struct cy_enforcer *enforcer)
 {
-	return enforcer->tick_due || enforcer->shield_suspect || enforcer->rolls[CY_SUSPECT];
+	return enforcer->tick_due || enforcer->shield_suspect || enforcer->suspects.length ||
+	       enforcer->rolls[CY_SUSPECT];
 }
 
 static void on_exit_of_process(struct cy_enforcer *enforcer, struct cy_cell *cell)

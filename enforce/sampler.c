@@ -46,7 +46,6 @@ struct cy_sampler {
 	bool in_hand_dropped;
 	cy_set *nodes; /* the thread's copy of the local nodes of that one */
 	struct cpu_times *cpus;
-	size_t n_cpus;
 	cy_usec cpus_read_at;
 	bool parked, stopping;
 };
@@ -67,7 +66,7 @@ static void parse_cpu_times(struct cy_sampler *sampler, char *text)
 	for (char *at = text; (at = strstr(at, "\ncpu"));) {
 		size_t cpu = strtoul(at + strlen("\ncpu"), &at, 10);
 		struct cpu_times now = { 0 };
-		struct cpu_times *times = cpu < sampler->n_cpus ? &sampler->cpus[cpu] : NULL;
+		struct cpu_times *times = cpu < CY_MAX_CPUS ? &sampler->cpus[cpu] : NULL;
 
 		for (int column = 0; column < COLUMNS; column++) {
 			int64_t ticks = strtoll(at, &at, 10);
@@ -219,8 +218,8 @@ int cy_sampler_new(const struct cy_enforcer *enforcer, struct cy_sampler **sampl
 		return cy_fail_oom(err);
 	made->watcher = enforcer->watcher;
 	made->nodes = cy_set_new();
-	made->n_cpus = CY_MAX_CPUS; /* pages that are never touched cost nothing */
-	made->cpus = calloc(made->n_cpus, sizeof(*made->cpus));
+	/* Pages that are never touched cost nothing. */
+	made->cpus = calloc(CY_MAX_CPUS, sizeof(*made->cpus));
 	r = made->nodes && made->cpus ? start(made) : -ENOMEM;
 	if (r < 0) {
 		free_sampler(made);
@@ -361,7 +360,7 @@ int64_t cy_sampler_cpu_load(struct cy_sampler *sampler, int cpu)
 	/* With nothing to sample the thread sleeps, and the mean is that since the last reader. */
 	if (sampler->parked && cy_now() - sampler->cpus_read_at > PERIOD / 2)
 		read_cpus(sampler);
-	return cpu >= 0 && (size_t)cpu < sampler->n_cpus ? sampler->cpus[cpu].load : 0;
+	return cpu >= 0 && cpu < CY_MAX_CPUS ? sampler->cpus[cpu].load : 0;
 }
 
 int64_t cy_sampler_local_memory(struct cy_sampler *sampler, const struct cy_cell *cell)

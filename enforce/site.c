@@ -2,8 +2,6 @@
 
 #include <utlist.h>
 
-#include "enforce/process.h"
-
 void cy_roll_add(struct cy_enforcer *enforcer, enum cy_roll roll, struct cy_cell *cell)
 {
 	if (!cell->prev[roll])
@@ -82,12 +80,17 @@ struct cy_site *cy_site_new(const struct cy_enforcer *enforcer, struct cy_cell *
 	return site;
 }
 
-int cy_site_share(struct cy_site *site, unsigned int h, const char *dir)
+int cy_site_set_dir(struct cy_site *site, unsigned int h, const char *dir)
 {
 	free(site->dir[h]);
 	site->dir[h] = strdup(dir);
-	site->shared |= 1U << h;
 	return site->dir[h] ? 0 : -ENOMEM;
+}
+
+int cy_site_share(struct cy_site *site, unsigned int h, const char *dir)
+{
+	site->shared |= 1U << h;
+	return cy_site_set_dir(site, h, dir);
 }
 
 bool cy_site_same_place(const struct cy_site *a, const struct cy_site *b)
@@ -234,11 +237,22 @@ struct cy_site *cy_follower_after(const struct cy_enforcer *enforcer, const stru
 	return follower_from(enforcer, CY_PATH("%s\1", site ? site->dir[0] : ""));
 }
 
+bool cy_path_is_for_containers(const struct cy_enforcer *enforcer, const char *path)
+{
+	const struct cy_path leaf = leaf_of(enforcer, path);
+
+	if (cy_skip_prefix(leaf.text, CY_POOL_PREFIX))
+		return cy_path_within(path, enforcer->branch[CY_MAIN_BRANCH]);
+	return cy_skip_prefix(leaf.text, CY_LEAF_PREFIX) ||
+	       cy_streq(path, enforcer->branch[CY_IDLE_BRANCH]) ||
+	       (!enforcer->backend->strict_nesting &&
+		cy_path_within(path, enforcer->branch[CY_SHARE_BRANCH]));
+}
+
 bool cy_path_is_ours(const struct cy_enforcer *enforcer, const char *path)
 {
 	return cy_path_within(path, enforcer->branch[CY_MAIN_BRANCH]) ||
-	       cy_streq(path, enforcer->branch[CY_IDLE_BRANCH]) ||
-	       cy_skip_prefix(leaf_of(enforcer, path).text, CY_LEAF_PREFIX);
+	       cy_path_is_for_containers(enforcer, path);
 }
 
 bool cy_dir_is_in_use(const struct cy_enforcer *enforcer, unsigned int h, const char *dir)
@@ -293,16 +307,5 @@ int cy_site_members(const struct cy_enforcer *enforcer, const struct cy_site *si
 	}
 	if (site->adopted && pids->n > n_in_first)
 		drop_strangers(enforcer, site, pids);
-	return r;
-}
-
-int cy_site_threads(const struct cy_enforcer *enforcer, const struct cy_site *site,
-		    struct cy_pids *threads)
-{
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
-	int r = cy_site_members(enforcer, site, &pids);
-
-	cy_for_each_pid(pid, &pids)
-		r = r ?: cy_process_threads(pid, threads);
 	return r;
 }

@@ -32,6 +32,12 @@ static inline bool cy_site_owns(const struct cy_site *site, unsigned int h)
 	return site->dir[h] && !(site->shared & 1U << h);
 }
 
+static inline bool cy_site_is_in_idle_branch(const struct cy_enforcer *enforcer,
+					     const struct cy_site *site)
+{
+	return cy_path_within(site->path, enforcer->branch[CY_IDLE_BRANCH]);
+}
+
 static inline bool cy_site_has_doors(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
 	return enforcer->backend->door_file && site->path && !site->adopted;
@@ -43,7 +49,8 @@ struct cy_site *cy_site_new(const struct cy_enforcer *enforcer, struct cy_cell *
 struct cy_site *cy_site_of_key(const struct cy_enforcer *enforcer, const char *key,
 			       enum cy_branch branch);
 void cy_site_free(struct cy_site *site);
-/* Replaces its cgroup in one hierarchy with one that others have too. */
+/* Each replaces its cgroup in one hierarchy; the second with one that others have too. */
+int cy_site_set_dir(struct cy_site *site, unsigned int h, const char *dir);
 int cy_site_share(struct cy_site *site, unsigned int h, const char *dir);
 /* Whether both have the same cgroups. Either may be NULL. */
 bool cy_site_same_place(const struct cy_site *a, const struct cy_site *b);
@@ -71,11 +78,11 @@ struct cy_site *cy_follower_after(const struct cy_enforcer *enforcer, const stru
 
 /* Whether the path is that of a cgroup which cpuyard makes, or is inside one. */
 bool cy_path_is_ours(const struct cy_enforcer *enforcer, const char *path);
+/* The same, but for the main branch itself and what others have made in it. */
+bool cy_path_is_for_containers(const struct cy_enforcer *enforcer, const char *path);
 /* Whether a cgroup below one of the branches is some site's. */
 bool cy_dir_is_in_use(const struct cy_enforcer *enforcer, unsigned int h, const char *dir);
 
 /* The processes in any of its own cgroups, sorted. */
 int cy_site_members(const struct cy_enforcer *enforcer, const struct cy_site *site,
 		    struct cy_pids *pids);
-int cy_site_threads(const struct cy_enforcer *enforcer, const struct cy_site *site,
-		    struct cy_pids *threads);

@@ -210,6 +210,6 @@ void cy_stage_settle(struct cy_enforcer *enforcer)
 		settle_cell(enforcer, cell);
 	}
 	if (enforcer->pass.layout_moved)
-		cy_watcher_skip_own(enforcer);
+		cy_watcher_defer(enforcer);
 	cy_stage_drop(enforcer);
 }

@@ -75,6 +75,7 @@ struct cy_pass {
 	bool whole;	       /* compare the branches too */
 	bool wants_irqs;
 	bool wants_walk; /* over the whole subtree */
+	bool breached;	 /* a process has come home to a cpuset with owned cores */
 };
 
 struct cy_enforcer {
@@ -99,7 +100,8 @@ struct cy_enforcer {
 	struct cy_blocker *blockers;
 	cy_set *unownable;
 	bool shield_suspect, shield_due,
-		shield_broken;	  /* as CY_SUSPECT and CY_DUE; a walk failed */
+		shield_broken;	/* as CY_SUSPECT and CY_DUE; a walk failed */
+	struct cy_buf suspects; /* the folders of single cpusets that it is to look at, with NULs */
 	unsigned int shield_cost; /* the cgroups and tasks that its last walk looked at */
 	unsigned int irq_cost;
 	struct cy_watch *shield_watches;
@@ -130,8 +132,13 @@ struct cy_enforcer {
 #define CY_ROOT_NOTE "root"
 #define CY_MADE_NOTES "made "
 #define CY_DISCARDED_NOTES "discarded "
+#define CY_JOINING_NOTES "joining " /* entries whose plan has no outcome yet */
+#define CY_LOAN_NOTES "loan "
+#define CY_OWED_NOTES "owed "
 #define CY_SITE_NOTES "site "
 #define CY_SITE_NOTE(key, what, ...) CY_PATH(CY_SITE_NOTES "%s\n" what, key, ##__VA_ARGS__)
+#define CY_BROUGHT_NOTE(key) CY_SITE_NOTE(key, "brought") /* memory that is charged elsewhere */
+#define CY_GUESTS_NOTE(key) CY_SITE_NOTE(key, "guests")	  /* pid= has added to an adopted cgroup */
 #define CY_HELD_NOTES(key) CY_SITE_NOTE(key, "held ")
 #define CY_HELD_NOTE(key, pid) CY_SITE_NOTE(key, "held %d", pid)
 

@@ -38,12 +38,17 @@ static int list(struct cy_pass *pass, const struct cy_step *step, struct cy_erro
 	return 0;
 }
 
-int cy_step(struct cy_enforcer *enforcer, const struct cy_step *step, struct cy_error *err)
+int cy_steps_flush_notes(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	if (enforcer->pass.undoable)
-		return cy_notes_flush(&enforcer->notes, err) ?: list(&enforcer->pass, step, err);
+		return cy_notes_flush(&enforcer->notes, err);
 	cy_notes_flush_eventually(&enforcer->notes);
 	return 0;
+}
+
+int cy_step(struct cy_enforcer *enforcer, const struct cy_step *step, struct cy_error *err)
+{
+	return cy_steps_flush_notes(enforcer, err) ?: list(&enforcer->pass, step, err);
 }
 
 void cy_steps_roll_back(struct cy_enforcer *enforcer)
@@ -159,7 +164,7 @@ static void undo_mkdir(struct cy_enforcer *enforcer, const struct cy_step *step)
 
 int cy_step_mkdir(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err)
 {
-	int r = cy_step(enforcer, &(struct cy_step){ 0 }, err);
+	int r = cy_steps_flush_notes(enforcer, err);
 
 	if (r < 0)
 		return r;

@@ -17,6 +17,8 @@ struct cy_step {
 
 /* To be called before the change is made. Undoing one that then failed must do no harm. */
 int cy_step(struct cy_enforcer *enforcer, const struct cy_step *step, struct cy_error *err);
+/* Before a change that is not undone by a step of its own. */
+int cy_steps_flush_notes(struct cy_enforcer *enforcer, struct cy_error *err);
 void cy_steps_roll_back(struct cy_enforcer *enforcer);
 void cy_steps_forget(struct cy_enforcer *enforcer);
 

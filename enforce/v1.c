@@ -43,7 +43,6 @@ static int name_pool(const struct cy_record *record, struct cy_buf *name)
 static int seat_in_cpuset(const struct cy_enforcer *enforcer, struct cy_site *site)
 {
 	CY_AUTO_BUF struct cy_buf name = { 0 };
-	const char *leaf;
 	int r;
 
 	site->follows = !site->record->grant.cpus;
@@ -54,17 +53,38 @@ static int seat_in_cpuset(const struct cy_enforcer *enforcer, struct cy_site *si
 		return r;
 	if (cy_streq(name.data, CY_POOL_PREFIX "lent"))
 		return cy_site_share(site, 0, CY_BRANCH_DIR(enforcer, 0, CY_IDLE_BRANCH));
-	leaf = name.length <= NAME_MAX ? name.data : site->key;
-	r = cy_site_share(site, 0, CY_JOIN(CY_BRANCH_DIR(enforcer, 0, CY_MAIN_BRANCH), leaf));
-	if (leaf == site->key)
-		site->shared = 0;
-	return r;
+	if (name.length > NAME_MAX)
+		return cy_site_set_dir(
+			site, 0, CY_JOIN(CY_BRANCH_DIR(enforcer, 0, CY_MAIN_BRANCH), site->key));
+	return cy_site_share(site, 0,
+			     CY_JOIN(CY_BRANCH_DIR(enforcer, 0, CY_MAIN_BRANCH), name.data));
+}
+
+/* Memory stays charged where it was touched, so a change of mode must not leave that cgroup. */
+static int keep_memory(const struct cy_enforcer *enforcer, struct cy_site *site)
+{
+	const struct cy_mounts *mounts = &enforcer->mounts;
+	const struct cy_site *old = site->cell->shown;
+	unsigned int h = mounts->of[CY_MEMORY];
+
+	if (h == CY_NO_HIERARCHY || h <= mounts->of[CY_CPUACCT])
+		return 0;
+	if (old && old->path && !old->adopted)
+		return cy_site_set_dir(site, h, old->dir[h]);
+	for (enum cy_branch branch = 0; !enforcer->recovered && branch < CY_BRANCHES; branch++) {
+		const struct cy_path dir =
+			cy_path("%s/%s", CY_BRANCH_DIR(enforcer, h, branch), site->key);
+
+		if (cy_cg_exists(dir.text))
+			return cy_site_set_dir(site, h, dir.text);
+	}
+	return 0;
 }
 
 static int seat(const struct cy_enforcer *enforcer, struct cy_site *site)
 {
 	unsigned int h = enforcer->mounts.of[CY_CPU];
-	int r = seat_in_cpuset(enforcer, site);
+	int r = seat_in_cpuset(enforcer, site) ?: keep_memory(enforcer, site);
 
 	/*
 	 * A real-time budget holds on each CPU, yet the kernel admits those of siblings by their
@@ -196,6 +216,7 @@ const struct cy_backend cy_cgroup_v1 = {
 	.loose_file = "tasks",
 	.door_file = "tasks",
 	.strict_nesting = true,
+	.renames = true,
 	.default_weight = 1024,
 	.least_weight = 2,
 	.most_weight = 262144,

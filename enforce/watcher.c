@@ -8,7 +8,7 @@
 #include "enforce/site.h"
 
 enum { WAKE, TICK, CHANGES, SOURCES };
-enum { EVENTS_AT_ONCE = 64 };
+enum { EVENTS_AT_ONCE = 64, MOST_SUSPECT_BYTES = 16384 };
 
 struct cy_watcher {
 	int epoll;
@@ -23,6 +23,7 @@ struct cy_watch {
 	bool wanted;
 	struct cy_cell *cell;
 	char *name;
+	char *dir; /* only the shield's */
 	struct cy_link link;
 	struct cy_watch *next;
 };
@@ -159,7 +160,18 @@ void cy_watch(struct cy_enforcer *enforcer, struct cy_cell *cell, const char *di
 		free(watch->name);
 		watch->name = name && !watch->wanted ? strdup(name) : NULL;
 	}
+	if (!cell && !cy_streq(watch->dir, dir)) {
+		free(watch->dir);
+		watch->dir = strdup(dir);
+	}
 	watch->wanted = true;
+}
+
+void cy_watch_start_over(struct cy_enforcer *enforcer)
+{
+	for (struct cy_watch *watch = enforcer->shield_watches; watch; watch = watch->next)
+		watch->wanted = false;
+	cy_buf_free(&enforcer->suspects);
 }
 
 void cy_watch_sweep(struct cy_enforcer *enforcer, struct cy_cell *cell)
@@ -177,6 +189,7 @@ void cy_watch_sweep(struct cy_enforcer *enforcer, struct cy_cell *cell)
 		if (!first_from(watcher, watch->wd, NULL))
 			inotify_rm_watch(watcher->fd[CHANGES], watch->wd);
 		free(watch->name);
+		free(watch->dir);
 		free(watch);
 	}
 }
@@ -187,34 +200,59 @@ static bool tells_of_arrival(const char *name)
 	       cy_streq(name, "cgroup.events");
 }
 
-static void notice(struct cy_enforcer *enforcer, const struct cy_watch *watch,
-		   const struct inotify_event *event, bool skip_own)
+static void suspect_cpuset(struct cy_enforcer *enforcer, const char *dir)
 {
-	const char *name = event->name;
-	bool written = event->mask & IN_MODIFY;
-	bool arrival = written && tells_of_arrival(name);
-
-	if (watch->name && !cy_streq(watch->name, name))
+	if (cy_path_is_for_containers(enforcer, cy_path_of(&enforcer->mounts, 0, dir)))
 		return;
-	if (!watch->cell) {
-		bool remasked = cy_streq(name, cy_mask_file(CY_CPUS)) ||
-				cy_streq(name, "cgroup.subtree_control");
-
-		enforcer->shield_suspect |=
-			(event->mask & IN_CREATE) || arrival || (remasked && !skip_own);
-		/* Most likely the plan's own write, but somebody else's may hide behind it. */
-		if (remasked && skip_own)
-			enforcer->shield_due = enforcer->hurry = true;
-		return;
-	}
-	/* The kernel's own counters, such as memory.events, announce themselves the same way. */
-	if (written && !arrival && (skip_own || strstr(name, ".events")))
-		return;
-	watch->cell->was_entered |= arrival;
-	cy_roll_add(enforcer, CY_SUSPECT, watch->cell);
+	if (enforcer->suspects.length < MOST_SUSPECT_BYTES)
+		cy_buf_add(&enforcer->suspects, dir, strlen(dir) + 1);
+	enforcer->shield_suspect |=
+		enforcer->suspects.length >= MOST_SUSPECT_BYTES || enforcer->suspects.failed;
 }
 
-static void read_changes(struct cy_enforcer *enforcer, bool skip_own)
+/* A junction is watched whole, and each of its children for its mask. */
+static void notice_in_shield(struct cy_enforcer *enforcer, const struct cy_watch *watch,
+			     const struct inotify_event *event, bool after_plan)
+{
+	bool remasked = cy_streq(event->name, cy_mask_file(CY_CPUS)) ||
+			cy_streq(event->name, "cgroup.subtree_control");
+
+	if (remasked && after_plan)
+		enforcer->shield_due = enforcer->hurry = true;
+	else if (remasked && watch->name && watch->dir)
+		suspect_cpuset(enforcer, watch->dir);
+	else if (event->mask & IN_CREATE && event->mask & IN_ISDIR && watch->dir)
+		suspect_cpuset(enforcer, CY_JOIN(watch->dir, event->name));
+	else if (remasked || event->mask & IN_CREATE ||
+		 (event->mask & IN_MODIFY && tells_of_arrival(event->name)))
+		enforcer->shield_suspect = true;
+}
+
+static void notice_in_cell(struct cy_enforcer *enforcer, struct cy_cell *cell,
+			   const struct inotify_event *event, bool after_plan)
+{
+	bool written = event->mask & IN_MODIFY;
+	bool arrival = written && tells_of_arrival(event->name);
+
+	/* The kernel's own counters, such as memory.events, announce themselves the same way. */
+	if (written && !arrival && strstr(event->name, ".events"))
+		return;
+	cell->was_entered |= arrival;
+	cy_roll_add(enforcer, written && !arrival && after_plan ? CY_DUE : CY_SUSPECT, cell);
+}
+
+static void notice(struct cy_enforcer *enforcer, const struct cy_watch *watch,
+		   const struct inotify_event *event, bool after_plan)
+{
+	if (watch->name && !cy_streq(watch->name, event->name))
+		return;
+	if (watch->cell)
+		notice_in_cell(enforcer, watch->cell, event, after_plan);
+	else
+		notice_in_shield(enforcer, watch, event, after_plan);
+}
+
+static void read_changes(struct cy_enforcer *enforcer, bool after_plan)
 {
 	const struct cy_watcher *watcher = enforcer->watcher;
 	char buffer[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
@@ -227,7 +265,7 @@ static void read_changes(struct cy_enforcer *enforcer, bool skip_own)
 			for (const struct cy_watch *watch = first_from(watcher, event->wd, NULL);
 			     watch && event->len;
 			     watch = if_on(cy_tree_next(&watch->link), event->wd))
-				notice(enforcer, watch, event, skip_own);
+				notice(enforcer, watch, event, after_plan);
 			if (!(event->mask & IN_Q_OVERFLOW))
 				continue;
 			enforcer->shield_suspect = true;
@@ -237,7 +275,7 @@ static void read_changes(struct cy_enforcer *enforcer, bool skip_own)
 	}
 }
 
-void cy_watcher_skip_own(struct cy_enforcer *enforcer)
+void cy_watcher_defer(struct cy_enforcer *enforcer)
 {
 	if (enforcer->watcher->watches.root)
 		read_changes(enforcer, true);

@@ -20,11 +20,13 @@ int cy_watch_exit(struct cy_enforcer *enforcer, struct cy_cell *cell, int pidfd)
  */
 void cy_watch(struct cy_enforcer *enforcer, struct cy_cell *cell, const char *dir,
 	      const char *name);
+/* Before a walk that asks again for all of the shield's watches, and sees all that they told of. */
+void cy_watch_start_over(struct cy_enforcer *enforcer);
 /* Ends the watches that have not been asked for again since the last call. */
 void cy_watch_sweep(struct cy_enforcer *enforcer, struct cy_cell *cell);
 
 /* Takes in all that has happened. Returns whether it was woken. */
 bool cy_watcher_poll(struct cy_enforcer *enforcer,
 		     void (*exited)(struct cy_enforcer *enforcer, struct cy_cell *cell));
-/* Right after a plan, so that its own writes do not make every cell that it wrote to suspect. */
-void cy_watcher_skip_own(struct cy_enforcer *enforcer);
+/* Right after a plan, writes are most likely its own, so looking into them waits for a tick. */
+void cy_watcher_defer(struct cy_enforcer *enforcer);

@@ -1,21 +1,12 @@
 #!/usr/bin/env bats
-# Others' cgroups: adoption, the shield, changes from outside, and giving back.
+# Others' cgroups: adoption, changes from outside, and giving back.
 # Those whose outcome depends on the kernel or the cgroup version are tagged for the guest.
+# shellcheck disable=SC2154 # app and side
 
 load helpers
 load kernel
 
-setup() {
-	two_cores
-	cgroup_make "$SUBTREE/pod"
-	cgroup_delegate "$SUBTREE/pod"
-	APP=$SUBTREE/pod/app SIDE=$SUBTREE/pod/side
-	cgroup_make "$APP"
-	cgroup_make "$SIDE"
-	sleeper --in "$APP" && app=$PID
-	sleeper --in "$SIDE" && side=$PID
-	start_real
-}
+setup() { start_beside_pod; }
 
 # bats test_tags=kernel
 @test "an adopted owner stays in its cgroup, has its core to itself without a quota, and gets all back" {
@@ -71,35 +62,6 @@ setup() {
 }
 
 # bats test_tags=kernel
-@test "the shield confines cgroups that come later, and threads keep the affinity that they set" {
-	taskset -pc "$CORE" "$side"
-	place owner mode=exclusive vcores=1
-	same "pid:$side" "$POOL"
-	cgroup_make "$SUBTREE/late"
-	sleeper --in "$SUBTREE/late" && late=$PID
-	cgroup_make "$SUBTREE/pod/later"
-	sleeper --in "$SUBTREE/pod/later" && later=$PID
-	eventually same "pid:$late" "$POOL"
-	same "pid:$later" "$POOL"
-
-	rm "$Y/placements/owner"
-	same "pid:$late" "$BOTH"
-	same "pid:$later" "$BOTH"
-	same "pid:$side" "$CORE"
-}
-
-# bats test_tags=kernel
-@test "a CPU that another cgroup cannot do without is not owned until it can" {
-	set_knob "$SIDE" cpus "$CORE"
-	refused ENOSPC "$Y/placements/web" "mode=exclusive vcores=1"
-	same "pid:$side" "$CORE"
-	same "pid:$app" "$BOTH"
-	set_knob "$SIDE" cpus "$BOTH"
-	place web mode=exclusive vcores=1
-	same "pid:$side" "$POOL"
-}
-
-# bats test_tags=kernel
 @test "what is overwritten by hand is put right, with an event" {
 	sleeper
 	place job mode=exclusive vcores=1 pid="$PID"
@@ -107,7 +69,7 @@ setup() {
 	set_knob "$SUBTREE/cpuyard/c.job" cpus "$POOL"
 	set_knob "$APP" quota 90000
 	set_knob "$SUBTREE/pod" cpus "$BOTH"
-	set_knob "$SIDE" cpus "$BOTH"
+	((CGROUP_VERSION == 1)) || set_knob "$SIDE" cpus "$BOTH"
 	eventually same "pid:$PID" "$CORE"
 	eventually knob_is "$APP" quota 50000
 	eventually same "pid:$side" "$POOL"
@@ -186,4 +148,49 @@ setup() {
 	is_in "$second" "$SIDE" cpuset
 	is_in "$second" "$SUBTREE/yarn/job" cpu
 	gone "${CGROUP_FS[cpuset]}$SUBTREE/yarn"
+}
+
+@test "on v1, a process that leaves such a cgroup leaves its cores" {
+	need_cgroup 1
+	mkdir "${CGROUP_FS[cpu]}$SUBTREE/"{service,session}
+	for pid in $app $side; do echo "$pid" >"${CGROUP_FS[cpu]}$SUBTREE/service/cgroup.procs"; done
+	place service mode=exclusive vcores=1 cgroup="$SUBTREE/service"
+	same "pid:$side" "$CORE"
+	echo "$side" >"${CGROUP_FS[cpu]}$SUBTREE/session/cgroup.procs"
+	eventually is_in "$side" "$SIDE" cpuset
+	same "pid:$side" "$POOL"
+	same "pid:$app" "$CORE"
+}
+
+@test "a process that is named into an adopted cgroup wholly leaves the container that it was in" {
+	sleeper
+	place job mode=share vcores=0.5 pid="$PID"
+	place app mode=exclusive vcores=1 cgroup="$APP" pid="$PID"
+	gone "$Y/containers/job"
+	same "pid:$PID" "$CORE"
+}
+
+@test "a quota above an owner that is changed while it is lifted keeps its new value" {
+	set_knob "$SUBTREE/pod" quota 50000
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	set_knob "$SUBTREE/pod" quota 60000
+	eventually knob_is "$SUBTREE/pod" quota max
+	rm "$Y/placements/app"
+	knob_is "$SUBTREE/pod" quota 60000
+}
+
+@test "on v1, a quota that the kernel will not take back is reported, and put back once it will" {
+	need_cgroup 1
+	set_knob "$SUBTREE/pod" quota 50000
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	set_knob "$SIDE" quota 80000
+	rm "$Y/placements/app"
+	eventually has "$Y/events" "pod/cpu.cfs_quota_us" "trying again"
+	stop_daemon
+	if reset_daemon; then fail "the reset succeeded"; fi
+	has "$LOG" "not everything was given back"
+
+	restart_daemon
+	set_knob "$SIDE" quota -1
+	eventually knob_is "$SUBTREE/pod" quota 50000
 }

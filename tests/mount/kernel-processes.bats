@@ -10,13 +10,6 @@ setup() {
 	start_real
 }
 
-# One more vcore for web then leaves the default queue with no fair share.
-guarantee_all_to_web() {
-	mkdir "$Y/queues/web"
-	echo 100% >"$Y/queues/web/capacity"
-	place filler queue=web mode=share vcores=1
-}
-
 # bats test_tags=kernel
 @test "an owner's core leaves every other container before the write returns, and comes back when it exits" {
 	sleeper && batch=$PID
@@ -63,12 +56,56 @@ guarantee_all_to_web() {
 	is_in "$PID" "$leaf"
 	same "pid:$PID" "$CORE"
 	knob_is "$leaf" quota max
-	knob_is "$leaf" memory $((64 << 20))
+	cgroup_of "$PID" memory && knob_is "$REPLY" memory $((64 << 20))
 
 	place job mode=any
-	is_in "$PID" "$SUBTREE/cpuyard-idle/c.job" memory
+	is_in "$PID" "$SUBTREE/cpuyard-idle/c.job"
 	same "pid:$PID" "$BOTH"
-	eventually no_leaves cpuyard-idle/c.job
+	end_process "$PID"
+	eventually no_leaves
+}
+
+# bats test_tags=kernel
+@test "memory stays counted through a change of mode, and on v1 under its limit" {
+	spawn cpuyard run id=job mode=share memory=100M -- helper-tenant -m 48 >"$T/ready"
+	eventually is "$T/ready" ready
+	place job mode=any
+	restart_daemon
+	eventually between "$Y/containers/job/utilization.mb" 48 64
+	((CGROUP_VERSION == 2)) || refused EBUSY "$Y/placements/job" memory=8M
+}
+
+@test "a refused move leaves a process the affinity that it set in its container" {
+	sleeper && pinned=$PID
+	place first mode=share vcores=0.5 pid="$pinned"
+	taskset -pc "$CORE" "$pinned"
+	spawn cpuyard run id=big mode=share vcores=0.5 -- helper-tenant -m 48 >"$T/ready"
+	eventually is "$T/ready" ready
+	cgroup_make "$SUBTREE/small"
+	set_knob "$SUBTREE/small" memory $((8 << 20))
+	sleeper --in "$SUBTREE/small"
+	((pinned < PID)) || skip "process ids wrapped, so the refusal would come first"
+	refused EBUSY "$Y/placements/big" "pid=$pinned,$PID"
+	is "$Y/containers/first/procs" "$pinned"
+	same "pid:$pinned" "$CORE"
+}
+
+@test "a writer that is entering walks in by the doors, or is moved in if it does not" {
+	need_cgroup 1
+	echo "mode=exclusive vcores=1 pid=entering" >"$T/text"
+	# shellcheck disable=SC2016
+	spawn bash -c 'echo "$(<"$0")" >"$1"; exec sleep 3600' "$T/text" "$Y/placements/lazy"
+	eventually same "pid:$PID" "$CORE"
+	has "$Y/containers/lazy/doors" "${CGROUP_FS[cpuset]}$SUBTREE/cpuyard/c.lazy/tasks"
+	cgroup_of $$ memory && home=$REPLY
+	rm "$Y/placements/lazy"
+	is_in "$PID" "$home" memory
+
+	spawn cpuyard run id=job mode=exclusive vcores=1 -- helper-tenant >"$T/ready"
+	eventually is "$T/ready" ready
+	for controller in cpuset cpu cpuacct memory; do is_in "$PID" "$SUBTREE/cpuyard/c.job" $controller; done
+	rm "$Y/placements/job"
+	is_in "$PID" "$home" memory
 }
 
 # bats test_tags=kernel
@@ -139,6 +176,8 @@ guarantee_all_to_web() {
 
 	unshare --pid --fork bash -c "echo mode=any pid=1 >$Y/placements/y; exec cat $Y/containers/y/procs" >"$T/seen"
 	is "$T/seen" 1
+	unshare --pid --fork bash -c "sleep 3600 & echo mode=any pid=2,1,2 >$Y/placements/z; exec cat $Y/containers/z/procs" >"$T/seen"
+	equal "$(sort "$T/seen" | xargs)" "1 2"
 }
 
 @test "a pending placement moves nothing until it runs, and ends with its process" {
@@ -220,35 +259,4 @@ guarantee_all_to_web() {
 	eventually between "$Y/containers/busy/utilization.vcores" 0.15 2.1
 	eventually between "$Y/containers/busy/utilization.mb" 32 48
 	eventually is "$Y/containers/quiet/utilization.vcores" 0
-}
-
-# bats test_tags=kernel
-@test "rt_priority holds on owned cores only, and the old policy comes back" {
-	need_root
-	guarantee_all_to_web
-	echo 50 >"$Y/queues/max_rt_priority"
-	sleeper
-	chrt --batch -p 0 "$PID"
-	place rt mode=exclusive vcores=1 rt_priority=10 pid="$PID"
-	policy_is "$PID" 1 10
-
-	place web queue=web mode=exclusive vcores=1
-	policy_is "$PID" 0 0
-	rm "$Y/placements/web"
-	policy_is "$PID" 1 10
-	same "pid:$PID" "$CORE"
-
-	place rt mode=share rt_priority=0
-	policy_is "$PID" 3 0
-	place rt mode=exclusive rt_priority=20
-	policy_is "$PID" 1 20
-	rm "$Y/placements/rt"
-	policy_is "$PID" 3 0
-	sleeper
-	place plain mode=exclusive vcores=1 rt_priority=10 pid="$PID"
-	rm "$Y/placements/plain"
-	policy_is "$PID" 0 0
-	stop_daemon
-	only_cgroups
-	[[ ! -e ${CGROUP_FS[cpu]}/cpu.rt_runtime_us ]] || is "${CGROUP_FS[cpu]}$SUBTREE/cpu.rt_runtime_us" 0
 }

@@ -13,6 +13,26 @@ two_cores() {
 	cgroup_delegate "$SUBTREE"
 }
 
+# A daemon on two cores, and others' cgroups $APP and $SIDE in pod, with the processes $app and $side.
+start_beside_pod() {
+	two_cores
+	cgroup_make "$SUBTREE/pod"
+	cgroup_delegate "$SUBTREE/pod"
+	APP=$SUBTREE/pod/app SIDE=$SUBTREE/pod/side
+	cgroup_make "$APP"
+	cgroup_make "$SIDE"
+	sleeper --in "$APP" && app=$PID
+	sleeper --in "$SIDE" && side=$PID
+	start_real
+}
+
+# One more vcore for web then leaves the default queue with no fair share.
+guarantee_all_to_web() {
+	mkdir "$Y/queues/web"
+	echo 100% >"$Y/queues/web/capacity"
+	place filler queue=web mode=share vcores=1
+}
+
 # tenant [--in PATH] [OPTION...]: starts helper-tenant, and returns once it is ready.
 tenant() {
 	local where=()

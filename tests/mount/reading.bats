@@ -166,7 +166,7 @@ setup() { in_the_mount; }
 		    folders.update({f"{kind}/{name}": files for name, files in all[kind].items()})
 		equal(len(folders), 10)
 		for folder, files in folders.items():
-		    for name in set(os.listdir(folder)) - {"map", "stat", "procs", "containers", "a", "b", "default"}:
+		    for name in set(os.listdir(folder)) - {"map", "stat", "procs", "doors", "containers", "a", "b", "default"}:
 		        shown = "unknown" if files[name] is None else str(files[name])
 		        equal((folder, name, shown), (folder, name, get(f"{folder}/{name}").strip()))
 		equal(all["node"]["housekeeping"], "1")
