@@ -23,6 +23,8 @@ bench_open() {
 	build_then_sudo "${@:2}"
 	sandbox_open bench
 	sandbox_close_on_exit
+	set -E
+	trap 'echo "${0##*/}: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 	subtree_make || die "$WHY"
 	subtree_narrow 2 1
 	((CORES == 2)) || subtree_narrow 1 2

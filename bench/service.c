@@ -95,28 +95,65 @@ static void serve_one(struct service *service)
 			 "VALUE cpuyard 0 16\r\n0123456789abcdef\r\nEND\r\n");
 }
 
+/* The scheduler's own count of the time that this thread was ready and did not run. */
+static int64_t nsec_waited(void)
+{
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+
+	if (cy_read_file(AT_FDCWD, "/proc/thread-self/schedstat", 4096, &text) < 0)
+		errx(1, "this kernel has no /proc/PID/schedstat");
+	return strtoll(strchrnul(text.data, ' '), NULL, 10);
+}
+
+/* What queueing alone would make of these arrivals, if each request took the median time. */
+static void report_undelayed(const struct samples *due, int64_t each)
+{
+	struct samples latency = {};
+	int64_t done = 0;
+
+	for (size_t i = 0; i < due->count; i++) {
+		done = MAX(done, due->nsec[i]) + each;
+		samples_add(&latency, done - due->nsec[i]);
+	}
+	samples_report(&latency, "undelayed");
+}
+
 static void serve(struct service *service)
 {
 	unsigned short arrivals[3] = { 0x330e, service->seed, service->seed >> 16 };
-	struct samples latency = {};
-	int64_t start, end, cpu_start;
+	struct samples latency = {}, work = {}, arrived = {};
+	int64_t start, end, cpu_start, waited, served = 0;
+	size_t expected = service->rate * service->msec / 900 + 1024;
 
-	samples_reserve(&latency, service->rate * service->msec / 900 + 1024);
+	samples_reserve(&latency, expected);
+	samples_reserve(&work, expected);
+	samples_reserve(&arrived, expected);
 	prctl(PR_SET_TIMERSLACK, 1);
+	waited = nsec_waited();
 	cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 	start = now_nsec();
 	end = start + WARM_UP_NSEC + service->msec * 1000 * NSEC_PER_USEC;
 
 	for (int64_t due = start; due < end;
 	     due -= llround(log1p(-erand48(arrivals)) * NSEC_PER_SEC / service->rate)) {
+		int64_t began, done;
+
 		sleep_until(due);
+		began = now_nsec();
 		serve_one(service);
-		if (due >= start + WARM_UP_NSEC)
-			samples_add(&latency, now_nsec() - due);
+		done = now_nsec();
+		served++;
+		if (due < start + WARM_UP_NSEC)
+			continue;
+		samples_add(&latency, done - due);
+		samples_add(&work, done - began);
+		samples_add(&arrived, due);
 	}
+	printf("waited %.1f\n", (double)(nsec_waited() - waited) / NSEC_PER_USEC / served);
 	printf("busy %.3f\n",
 	       (double)(read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / (now_nsec() - start));
 	samples_report(&latency, "latency");
+	report_undelayed(&arrived, samples_percentile(&work, 50));
 }
 
 int main(int argc, char **argv)

@@ -94,6 +94,9 @@ trace_steps() {
 
 our_grants() { probe "$key" "$HOME_CPU" grant "$count" 0 "$Y/placements/web" '' "$text"; }
 
+# A scratch file takes the same calls, and nothing is done about them.
+round_trips() { probe "$key.trips" "$HOME_CPU" grant "$count" 0 "$Y/placements/.web" '' "$text"; }
+
 # The daemon is held, or it would put right what it did not do itself.
 minimal_grants() {
 	settle
@@ -113,8 +116,8 @@ compare_grants() {
 	((writes > 0)) || die "strace saw no cgroup write"
 	steps+=(';')
 	trace_steps rm "$Y/placements/web"
-	in_turns our_grants minimal_grants "probe $key.trips $HOME_CPU read $count 0 $FIGURE"
-	allowed=$(calc %.1f "2 * $(median "$key.minimal.grant.p50") + $(median "$key.trips.read.p50")")
+	in_turns our_grants minimal_grants round_trips
+	allowed=$(calc %.1f "2 * $(median "$key.minimal.grant.p50") + $(median "$key.trips.grant.p50")")
 	row "$2" "$(usec "$key.grant.p50")" "its $writes cgroup steps alone: $(usec "$key.minimal.grant.p50")" \
 		"$(ratio "$key.grant.p50" "$key.minimal.grant.p50")× the time" \
 		"2× and the round trips, $allowed µs: $(verdict "$(median "$key.grant.p50") <= $allowed")"
