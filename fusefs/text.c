@@ -1,8 +1,8 @@
 #include "fusefs/text.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 
+#include "common/background.h"
 #include "common/clock.h"
 #include "fusefs/forked.h"
 #include "fusefs/tree.h"
@@ -60,12 +60,10 @@ static void *free_text(void *context)
 
 void cy_text_unref(struct cy_text *text)
 {
-	pthread_t thread;
-
 	if (!text || --text->references)
 		return;
-	if (text->buf.length > LARGE_TEXT && pthread_create(&thread, NULL, free_text, text) == 0)
-		pthread_detach(thread);
+	if (text->buf.length > LARGE_TEXT)
+		cy_in_background(free_text, text);
 	else
 		free_text(text);
 }

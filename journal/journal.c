@@ -1,30 +1,17 @@
 #include "journal/journal.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
+#include "common/background.h"
 #include "common/file.h"
 #include "common/log.h"
-#include "journal/format.h"
+#include "journal/draft.h"
+#include "journal/image.h"
 
-#define FILE_NAME "journal"
-#define NEW_NAME FILE_NAME ".new"
-#define ASIDE_NAME FILE_NAME ".damaged.%u"
+#define ASIDE_NAME CY_JOURNAL_NAME ".damaged.%u"
 
-enum {
-	COMPACTION_SLACK = 1 << 20, /* so that a small journal is not synced over and over */
-	BUFFER_BYTES = 32 << 10,
-};
-
-/* The file in memory. It has a mapping of its own, which malloc cannot hold on to afterwards. */
-struct image {
-	char *text;
-	size_t length;
-	struct cy_journal_map map;
-};
+enum { COMPACTION_SLACK = 1 << 20 }; /* so that a small journal is not synced over and over */
 
 struct cy_journal {
 	char *folder, *boot_id;
@@ -32,51 +19,31 @@ struct cy_journal {
 	int fd;	       /* -1 until there is a file */
 	size_t size;   /* what lies beyond is not part of the journal */
 	size_t compact_at;
-	bool unfit; /* nothing may be appended until the file has been written anew */
+	struct cy_draft *draft; /* of the next compaction; or NULL */
+	bool unfit;		/* nothing may be appended until the file has been written anew */
 	struct cy_buf unwritten;
 	bool unwritten_durable;
-	struct image opened;
+	struct cy_image opened;
 	struct cy_buf damage;
 };
 
 static int fail(const struct cy_journal *journal, int r, const char *action, struct cy_error *err)
 {
 	errno = -r;
-	return cy_fail(err, -r, "cannot %s %s/" FILE_NAME ": %m", action, journal->folder);
+	return cy_fail(err, -r, "cannot %s %s/" CY_JOURNAL_NAME ": %m", action, journal->folder);
 }
 
-static void image_clear(struct image *image)
+static int load(const struct cy_journal *journal, struct cy_image *image, struct cy_error *err)
 {
-	if (!image->text)
-		return;
-	cy_journal_map_clear(&image->map);
-	munmap(image->text, image->length);
-	*image = (struct image){ 0 };
-	malloc_trim(0);
-}
+	int r = cy_image_read(journal->fd, 0, journal->size, image);
 
-/* A mapping of the file itself would turn a disk's error into SIGBUS. */
-static int image_load(const struct cy_journal *journal, struct image *image, struct cy_error *err)
-{
-	char *text;
-	int r;
-
-	if (!journal->size)
-		return 0;
-	text = mmap(NULL, journal->size, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (text == MAP_FAILED)
-		return fail(journal, -errno, "read", err);
-	*image = (struct image){ .text = text, .length = journal->size };
-	for (ssize_t done = 0, got = 1; got; done += got) {
-		got = TEMP_FAILURE_RETRY(
-			pread(journal->fd, text + done, journal->size - done, done));
-		if (got < 0)
-			return fail(journal, -errno, "read", err);
-	}
-	r = cy_journal_parse(text, journal->size, journal->boot_id, &image->map, err);
 	if (r < 0)
-		cy_error_prefix(err, "%s/" FILE_NAME ": ", journal->folder);
+		return fail(journal, r, "read", err);
+	if (image->length)
+		r = cy_journal_parse(image->text, image->length, journal->boot_id, &image->map,
+				     err);
+	if (r < 0)
+		cy_error_prefix(err, "%s/" CY_JOURNAL_NAME ": ", journal->folder);
 	return r;
 }
 
@@ -96,7 +63,7 @@ static int set_aside(const struct cy_journal *journal, unsigned int *number)
 			return 0;
 	}
 	/* A journal that somebody has removed cannot be kept. */
-	if (linkat(journal->folder_fd, FILE_NAME, journal->folder_fd, name, 0) < 0)
+	if (linkat(journal->folder_fd, CY_JOURNAL_NAME, journal->folder_fd, name, 0) < 0)
 		return errno == ENOENT ? 0 : -errno;
 	return 0;
 }
@@ -108,7 +75,8 @@ static int handle_damage(const struct cy_journal *journal, const struct cy_journ
 	int r = set_aside(journal, &number);
 
 	cy_buf_printf(report,
-		      "%s/" FILE_NAME " is damaged: %zu bytes cannot be read, the first at offset "
+		      "%s/" CY_JOURNAL_NAME
+		      " is damaged: %zu bytes cannot be read, the first at offset "
 		      "%zu. The rest is used, and the file ",
 		      journal->folder, map->damaged_bytes, map->first_damage);
 	if (r < 0)
@@ -118,74 +86,70 @@ static int handle_damage(const struct cy_journal *journal, const struct cy_journ
 	return r;
 }
 
-static int flush(int fd, struct cy_buf *out, size_t *size)
+/* Makes the new file the journal. Takes its descriptor, which may be a negative errno. */
+static int replace_file(struct cy_journal *journal, int new_fd)
 {
-	int r = out->failed ? -ENOMEM : cy_write_fd(fd, out->data, out->length);
+	CY_AUTO_CLOSE int fd = new_fd;
+	struct stat status;
 
-	*size += out->length;
-	cy_buf_truncate(out, 0);
-	return r;
-}
+	if (fd < 0)
+		return fd;
+	if (fdatasync(fd) < 0 || fstat(fd, &status) < 0 ||
+	    renameat(journal->folder_fd, CY_JOURNAL_NEW_NAME, journal->folder_fd, CY_JOURNAL_NAME) <
+		    0) {
+		int r = -errno;
 
-/* Each entry gets a batch of its own, so that damage to one costs no other. */
-static int write_map(int fd, const struct cy_journal_map *map, size_t *size)
-{
-	CY_AUTO_BATCH struct cy_batch batch = { 0 };
-	CY_AUTO_BUF struct cy_buf out = { 0 };
-	int r;
-
-	cy_journal_add_header(&out);
-	for (const struct cy_journal_entry *entry = map->entries; entry; entry = entry->hh.next) {
-		cy_buf_truncate(&batch.text, 0);
-		cy_batch_put(&batch, entry->lifetime, entry->key, entry->value);
-		cy_journal_add_batch(&out, entry->boot_id, &batch);
-		r = out.length < BUFFER_BYTES ? 0 : flush(fd, &out, size);
-		if (r < 0)
-			return r;
-	}
-	r = flush(fd, &out, size);
-	return r == 0 && fdatasync(fd) < 0 ? -errno : r;
-}
-
-static int replace_file(struct cy_journal *journal, const struct cy_journal_map *map)
-{
-	CY_AUTO_CLOSE int fd = openat(journal->folder_fd, NEW_NAME,
-				      O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	size_t size = 0;
-	int r = fd < 0 ? -errno : write_map(fd, map, &size);
-
-	if (r == 0 && renameat(journal->folder_fd, NEW_NAME, journal->folder_fd, FILE_NAME) < 0)
-		r = -errno;
-	if (r < 0) {
-		unlinkat(journal->folder_fd, NEW_NAME, 0);
+		unlinkat(journal->folder_fd, CY_JOURNAL_NEW_NAME, 0);
 		return r;
 	}
 	cy_closep(&journal->fd);
 	journal->fd = cy_take_fd(&fd);
-	journal->size = size;
-	journal->compact_at = 2 * size + COMPACTION_SLACK;
+	journal->size = status.st_size;
+	journal->compact_at = 2 * journal->size + COMPACTION_SLACK;
 	/* Until the rename is on the disk, a power loss would bring back the old file. */
 	journal->unfit = fsync(journal->folder_fd) < 0;
 	return journal->unfit ? -errno : 0;
 }
 
-static int rewrite(struct cy_journal *journal, struct cy_error *err)
+static int rewrite_from_scratch(struct cy_journal *journal, struct cy_error *err)
 {
-	CY_AUTO(image_clear) struct image image = { 0 };
+	CY_AUTO_IMAGE struct cy_image image = { 0 };
 	CY_AUTO_BUF struct cy_buf report = { 0 };
-	int r = image_load(journal, &image, err);
+	int r = load(journal, &image, err);
 
 	if (r < 0)
 		return r;
 	if (image.map.damaged_bytes)
 		r = handle_damage(journal, &image.map, &report);
 	if (r == 0)
-		r = replace_file(journal, &image.map);
+		r = replace_file(journal, cy_image_save(journal->folder_fd, &image.map));
 	if (r < 0)
 		return fail(journal, r, "write", err);
 	if (report.length)
 		cy_log(LOG_WARNING, "%s", report.data);
 	return 0;
+}
+
+static void *close_file(void *fd)
+{
+	close((int)(intptr_t)fd);
+	return NULL;
+}
+
+/* Whatever spoiled a draft is met again here, where it can be dealt with. */
+static int rewrite(struct cy_journal *journal, struct cy_error *err)
+{
+	int r = journal->draft ? cy_draft_finish(CY_TAKE(journal->draft), journal->size) : -ENOENT;
+	intptr_t old;
+
+	if (r < 0)
+		return rewrite_from_scratch(journal, err);
+	/* The last close frees the old file's blocks, at about a millisecond for each MiB. */
+	old = fcntl(journal->fd, F_DUPFD_CLOEXEC, 0);
+	r = replace_file(journal, r);
+	if (old >= 0)
+		cy_in_background(close_file, (void *)old); /* NOLINT(performance-no-int-to-ptr) */
+	return r < 0 ? fail(journal, r, "write", err) : 0;
 }
 
 static int write_unwritten(struct cy_journal *journal, bool durable, struct cy_error *err)
@@ -208,8 +172,11 @@ static int write_unwritten(struct cy_journal *journal, bool durable, struct cy_e
 	journal->size += out->length;
 	journal->unwritten_durable = false;
 	cy_buf_truncate(out, 0);
-	if (out->capacity > BUFFER_BYTES)
+	if (out->capacity > CY_JOURNAL_BUFFER_BYTES)
 		cy_buf_free(out);
+	if (journal->size > journal->compact_at && !journal->draft)
+		journal->draft = cy_draft_start(journal->folder_fd, journal->fd, journal->size,
+						journal->boot_id);
 	return 0;
 }
 
@@ -262,6 +229,8 @@ void cy_journal_append_eventually(struct cy_journal *journal, const struct cy_ba
 
 bool cy_journal_wants_compaction(const struct cy_journal *journal)
 {
+	if (journal->draft)
+		return cy_draft_is_ready(journal->draft) || journal->size > 2 * journal->compact_at;
 	return journal->size > journal->compact_at;
 }
 
@@ -306,7 +275,7 @@ static int open_file(struct cy_journal *journal, struct cy_error *err)
 {
 	struct stat status;
 
-	journal->fd = openat(journal->folder_fd, FILE_NAME, O_RDWR | O_APPEND | O_CLOEXEC);
+	journal->fd = openat(journal->folder_fd, CY_JOURNAL_NAME, O_RDWR | O_APPEND | O_CLOEXEC);
 	if (journal->fd < 0 && errno == ENOENT) {
 		sync_parent(journal);
 		return 0;
@@ -314,9 +283,10 @@ static int open_file(struct cy_journal *journal, struct cy_error *err)
 	if (journal->fd < 0 || fstat(journal->fd, &status) < 0)
 		return fail(journal, -errno, "open", err);
 	if (!S_ISREG(status.st_mode))
-		return cy_fail(err, EINVAL, "%s/" FILE_NAME " is not a file", journal->folder);
+		return cy_fail(err, EINVAL, "%s/" CY_JOURNAL_NAME " is not a file",
+			       journal->folder);
 	journal->size = status.st_size;
-	return image_load(journal, &journal->opened, err);
+	return load(journal, &journal->opened, err);
 }
 
 static bool is_full(int r)
@@ -330,7 +300,7 @@ static int mend_file(struct cy_journal *journal, struct cy_error *err)
 	const struct cy_journal_map *map = &journal->opened.map;
 	int r = 0;
 
-	unlinkat(journal->folder_fd, NEW_NAME, 0);
+	unlinkat(journal->folder_fd, CY_JOURNAL_NEW_NAME, 0);
 	journal->compact_at = 2 * cy_journal_map_bytes(map) + COMPACTION_SLACK;
 	if (map->damaged_bytes) {
 		r = handle_damage(journal, map, &journal->damage);
@@ -342,7 +312,7 @@ static int mend_file(struct cy_journal *journal, struct cy_error *err)
 	}
 	journal->unfit = true;
 	if (r == 0)
-		r = replace_file(journal, map);
+		r = replace_file(journal, cy_image_save(journal->folder_fd, map));
 	return r == 0 || is_full(r) ? 0 : fail(journal, r, "write", err);
 }
 
@@ -375,7 +345,9 @@ void cy_journal_close(struct cy_journal *journal)
 	if (!journal)
 		return;
 	try_unwritten(journal);
-	image_clear(&journal->opened);
+	if (journal->draft)
+		rewrite(journal, NULL);
+	cy_image_clear(&journal->opened);
 	cy_closep(&journal->fd);
 	cy_closep(&journal->folder_fd);
 	cy_buf_free(&journal->unwritten);
@@ -408,5 +380,5 @@ int cy_journal_replay(struct cy_journal *journal, const char *prefix, cy_journal
 
 void cy_journal_forget(struct cy_journal *journal)
 {
-	image_clear(&journal->opened);
+	cy_image_clear(&journal->opened);
 }

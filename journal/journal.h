@@ -61,7 +61,8 @@ int cy_journal_append(struct cy_journal *journal, const struct cy_batch *batch,
 void cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch);
 
 /*
- * Compaction is slow, and keeps the file within a constant factor of what is live. One that fails
+ * Compaction keeps the file within a constant factor of what is live. Its slow part is done
+ * beforehand on a thread of the journal's own, and what is left takes two syncs. One that fails
  * changes nothing, and is not wanted again until the file has grown.
  */
 bool cy_journal_wants_compaction(const struct cy_journal *journal);

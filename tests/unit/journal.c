@@ -69,12 +69,12 @@ static void churn_keeps_the_file_small(void **state)
 	for (int i = 0; i < 50000; i++) {
 		put(CY_THIS_BOOT, "c", i % 2 ? NULL : "queue=web mode=exclusive vcores=2");
 		if (cy_journal_wants_compaction(journal)) {
-			assert_in_range(file_size(), 1 << 20, (1 << 20) + 1000);
+			assert_in_range(file_size(), 1 << 20, (2 << 20) + 1000);
 			assert_int_equal(cy_journal_compact(journal, &err), 0);
 			compactions++;
 		}
 	}
-	assert_in_range(compactions, 2, 4);
+	assert_in_range(compactions, 1, 4);
 	assert_string_equal(restart(BOOT), "setting=1;");
 }
 

@@ -108,11 +108,55 @@ static void a_full_disk_refuses_writes_but_not_a_start(void **state)
 	assert_int_equal(access(PATH ".damaged.2", F_OK), -1);
 }
 
+/* Past the size at which a draft is begun. */
+static void outgrow(void)
+{
+	while (file_size() < (1 << 20) + 1000)
+		put(CY_THIS_BOOT, "a", "1");
+}
+
+static void await_draft(void)
+{
+	for (int patience = 60000; !cy_journal_wants_compaction(journal); usleep(1000))
+		assert_true(patience--);
+}
+
+static void what_is_appended_during_a_compaction_is_kept(void **state)
+{
+	restart(BOOT);
+	put(CY_FOREVER, "ends", "1");
+	put(CY_FOREVER, "changes", "1");
+	outgrow();
+	put(CY_THIS_BOOT, "ends", NULL);
+	await_draft();
+	assert_int_equal(access(PATH ".new", F_OK), 0);
+	put(CY_THIS_BOOT, "changes", "2");
+	put(CY_THIS_BOOT, "begins", "3");
+	*calls = '\0';
+	assert_int_equal(cy_journal_compact(journal, &err), 0);
+	assert_string_equal(calls, "file rename folder ");
+	assert_in_range(file_size(), 1, 4000);
+	put(CY_THIS_BOOT, "later", "4");
+	assert_string_equal(restart(BOOT), "changes=2;a=1;begins=3;later=4;");
+	assert_null(cy_journal_damage(journal));
+}
+
+static void damage_that_a_draft_meets_is_set_aside(void **state)
+{
+	restart(BOOT);
+	assert_int_equal(cy_write_file(AT_FDCWD, PATH, "junk"), 0);
+	outgrow();
+	await_draft();
+	assert_int_equal(cy_journal_compact(journal, &err), 0);
+	assert_int_equal(access(PATH ".damaged.1", F_OK), 0);
+	assert_string_equal(restart(BOOT), "a=1;");
+}
+
 static void a_failed_compaction_harms_nothing_and_is_not_retried_at_once(void **state)
 {
 	restart(BOOT);
-	while (!cy_journal_wants_compaction(journal))
-		put(CY_THIS_BOOT, "a", "1");
+	outgrow();
+	await_draft();
 	syncs_to_fail = 1;
 	assert_int_equal(cy_journal_compact(journal, &err), -EIO);
 	assert_false(cy_journal_wants_compaction(journal));
@@ -156,6 +200,8 @@ int main(void)
 		TEST(an_append_cut_short_leaves_the_file_as_it_was),
 		TEST(what_has_happened_regardless_precedes_the_next_batch),
 		TEST(a_full_disk_refuses_writes_but_not_a_start),
+		TEST(what_is_appended_during_a_compaction_is_kept),
+		TEST(damage_that_a_draft_meets_is_set_aside),
 		TEST(a_failed_compaction_harms_nothing_and_is_not_retried_at_once),
 		TEST(a_kill_at_any_moment_loses_nothing_acknowledged),
 	};
