@@ -20,6 +20,7 @@ struct cy_journal {
 	size_t size;   /* what lies beyond is not part of the journal */
 	size_t compact_at;
 	struct cy_draft *draft; /* of the next compaction; or NULL */
+	size_t drafted;		/* the size when that was started */
 	bool unfit;		/* nothing may be appended until the file has been written anew */
 	struct cy_buf unwritten;
 	bool unwritten_durable;
@@ -86,8 +87,11 @@ static int handle_damage(const struct cy_journal *journal, const struct cy_journ
 	return r;
 }
 
-/* Makes the new file the journal. Takes its descriptor, which may be a negative errno. */
-static int replace_file(struct cy_journal *journal, int new_fd)
+/*
+ * Makes the new file the journal. Takes its descriptor, which may be a negative errno. The bytes
+ * at its end that are not compacted do not count as live.
+ */
+static int replace_file(struct cy_journal *journal, int new_fd, size_t uncompacted)
 {
 	CY_AUTO_CLOSE int fd = new_fd;
 	struct stat status;
@@ -105,7 +109,7 @@ static int replace_file(struct cy_journal *journal, int new_fd)
 	cy_closep(&journal->fd);
 	journal->fd = cy_take_fd(&fd);
 	journal->size = status.st_size;
-	journal->compact_at = 2 * journal->size + COMPACTION_SLACK;
+	journal->compact_at = 2 * (journal->size - uncompacted) + COMPACTION_SLACK;
 	/* Until the rename is on the disk, a power loss would bring back the old file. */
 	journal->unfit = fsync(journal->folder_fd) < 0;
 	return journal->unfit ? -errno : 0;
@@ -122,7 +126,7 @@ static int rewrite_from_scratch(struct cy_journal *journal, struct cy_error *err
 	if (image.map.damaged_bytes)
 		r = handle_damage(journal, &image.map, &report);
 	if (r == 0)
-		r = replace_file(journal, cy_image_save(journal->folder_fd, &image.map));
+		r = replace_file(journal, cy_image_save(journal->folder_fd, &image.map), 0);
 	if (r < 0)
 		return fail(journal, r, "write", err);
 	if (report.length)
@@ -146,10 +150,17 @@ static int rewrite(struct cy_journal *journal, struct cy_error *err)
 		return rewrite_from_scratch(journal, err);
 	/* The last close frees the old file's blocks, at about a millisecond for each MiB. */
 	old = fcntl(journal->fd, F_DUPFD_CLOEXEC, 0);
-	r = replace_file(journal, r);
+	r = replace_file(journal, r, journal->size - journal->drafted);
 	if (old >= 0)
 		cy_in_background(close_file, (void *)old); /* NOLINT(performance-no-int-to-ptr) */
 	return r < 0 ? fail(journal, r, "write", err) : 0;
+}
+
+static void start_draft(struct cy_journal *journal)
+{
+	journal->drafted = journal->size;
+	journal->draft =
+		cy_draft_start(journal->folder_fd, journal->fd, journal->size, journal->boot_id);
 }
 
 static int write_unwritten(struct cy_journal *journal, bool durable, struct cy_error *err)
@@ -175,8 +186,7 @@ static int write_unwritten(struct cy_journal *journal, bool durable, struct cy_e
 	if (out->capacity > CY_JOURNAL_BUFFER_BYTES)
 		cy_buf_free(out);
 	if (journal->size > journal->compact_at && !journal->draft)
-		journal->draft = cy_draft_start(journal->folder_fd, journal->fd, journal->size,
-						journal->boot_id);
+		start_draft(journal);
 	return 0;
 }
 
@@ -312,7 +322,7 @@ static int mend_file(struct cy_journal *journal, struct cy_error *err)
 	}
 	journal->unfit = true;
 	if (r == 0)
-		r = replace_file(journal, cy_image_save(journal->folder_fd, map));
+		r = replace_file(journal, cy_image_save(journal->folder_fd, map), 0);
 	return r == 0 || is_full(r) ? 0 : fail(journal, r, "write", err);
 }
 
