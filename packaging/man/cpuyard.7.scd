@@ -39,6 +39,9 @@ _node/_, _pools/_
 _status_, _snapshot.json_, _metrics.prom_
 	The whole at one instant: for people, for programs, and for Prometheus.
 
+_overview.json_
+	The part of the snapshot that *cpuyard map* draws.
+
 _events_
 	A numbered line for each change or refusal. *tail -f* follows it.
 
