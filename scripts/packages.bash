@@ -5,14 +5,24 @@ declare -gA PACKAGES=(
 	[build]='gcc libc6-dev make autoconf automake pkg-config scdoc fuse3 libfuse3-dev libhwloc-dev
 		libnuma-dev libevent-dev libjansson-dev libexpat1-dev uthash-dev libcmocka-dev'
 	[test]='bats busybox-static hwloc-nox jq procps python3 util-linux'
-	[guest]='qemu-system-x86 busybox-static cpio xz-utils systemd dbus runc crun'
+	[guest]='qemu-system-x86 busybox-static cpio xz-utils systemd dbus cgroup-tools'
+	[runc]='runc'
+	[crun]='crun'
+	[podman]='podman crun'
+	[containerd]='containerd runc'
+	[docker]='docker.io containerd runc'
+	[kubelet]='containerd runc'
 	[deb]='build-essential debhelper'
+	[service]='memcached'
 	[packaging]='bash-completion curl git lintian man-db prometheus prometheus-node-exporter'
 	[fuzz]='clang libclang-rt-dev'
 	[lint]='clang-format clang-tidy shellcheck'
 	[latency]='memcached rt-tests stress-ng'
 	[speed]='cgroup-tools cpuset lxcfs python3 strace'
 )
+
+# The tests start what they need of these themselves, so their services are left off.
+WITH_SERVICES='containerd docker.io lxcfs memcached podman prometheus prometheus-node-exporter'
 
 # Whether a package is installed, or one that would have to make way for it.
 _installed() {
@@ -21,6 +31,20 @@ _installed() {
 	hwloc-nox) [[ $present == *' hwloc '* ]] ;;
 	*) false ;;
 	esac
+}
+
+_as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# _disable_services PACKAGE...
+_disable_services() {
+	local name units=()
+	hash systemctl 2>/dev/null || return 0
+	for name; do
+		[[ " $WITH_SERVICES " == *" $name "* ]] || continue
+		mapfile -t -O "${#units[@]}" units < <(dpkg-query -L "$name" |
+			sed -nE 's,.*/systemd/system/([^/@]+\.(service|socket|timer))$,\1,p')
+	done
+	((${#units[@]} == 0)) || _as_root systemctl --quiet --root=/ disable "${units[@]}"
 }
 
 # install_packages JOB...: installs what is missing, through sudo if need be.
@@ -37,12 +61,14 @@ install_packages() {
 	((${#missing[@]})) || return 0
 
 	echo "Installing ${missing[*]}" >&2
-	apt=(env DEBIAN_FRONTEND=noninteractive "${apt[@]}")
-	((EUID == 0)) || apt=(sudo "${apt[@]}")
+	# Neither systemd when it is offline nor init in single-user mode starts a package's service.
+	apt=(_as_root env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 "${apt[@]}")
 	"${apt[@]}" update || : # one unreachable source need not stop us
-	"${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >/dev/null && return
-	echo "Could not install them. As root: apt-get install ${missing[*]}" >&2
-	return 1
+	if ! "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >/dev/null; then
+		echo "Could not install them. As root: apt-get install ${missing[*]}" >&2
+		return 1
+	fi
+	_disable_services "${missing[@]}"
 }
 
 # build_then_sudo ARGUMENT...: builds as the user, puts the programs on PATH, and starts the calling
