@@ -3,6 +3,7 @@
 # printed and what is left behind, never a figure.
 
 load mount/helpers
+load mount/examples
 
 setup() {
 	need_fuse
@@ -36,7 +37,8 @@ nothing_is_left() {
 
 @test "the demo shows the map and three p99s, and leaves nothing" {
 	need_cgroups
-	launch scripts/demo
+	# The other command there, scripts/test, runs the tests.
+	launch bash -c "exec $(example README.md 'scripts/demo' | grep -v ^scripts/test)"
 	finish
 	has "$T/out" '$ cpuyard map' 'above max_allocation.vcores'
 	equal "$(grep -cE '^(CPU shares|a core ).* [1-9][0-9]* +[1-9][0-9]* +[0-9.]+$' "$T/out")" 3

@@ -2,12 +2,14 @@
 # A container's life under the engine that $ENGINE names. tests/engines/run starts this.
 
 load ../mount/helpers
+load ../mount/examples
 load image
 load engines
 
 setup_file() {
 	need_guest
 	make_image "$WORK"
+	install_cpuyard
 	engine open
 }
 
@@ -25,9 +27,11 @@ before_teardown() {
 	for name in "${started[@]}"; do engine remove "$name" &>/dev/null || :; done
 }
 
+# Sets $status and $output, as bats's `run` does without taking 127 for a mistake in the test.
 try_start() {
 	started+=("$1")
-	run engine start "$@"
+	status=0
+	output=$(engine start "$@" 2>&1) || status=$?
 }
 
 # start NAME PAIR: sets $PROBE and $FIRST, and with a pair $CPUS, the file with what it was given.
@@ -68,6 +72,13 @@ nothing_is_owned() {
 	engine stop web
 	eventually nothing_is_owned
 	eventually same "pid:$PROBE" 0-15
+}
+
+@test "the manual's command starts a container on four CPUs" {
+	started+=(cache)
+	engine example
+	count "$output" 4
+	eventually nothing_is_owned
 }
 
 @test "a killed container's cores come back, even if the daemon was down" {

@@ -3,8 +3,23 @@
 #   open, close                  once for the file, with $WORK as its folder
 #   start NAME PAIR COMMAND...   detached, with a limit of 4 CPUs; PAIR is KEY=VALUE or ''
 #   exec NAME COMMAND...    update NAME CPUS    stop NAME    kill NAME    remove NAME
+#   example                      runs the manual's, and sets $output to its container's CPUs
 
 WORK=$BATS_FILE_TMPDIR
+SHIPPED=$BATS_TEST_DIRNAME/../../packaging
+
+# The programs on PATH, with the files that come with them, where the package has them.
+install_cpuyard() {
+	local paths='s|@sbindir@|/usr/sbin|; s|@bindir@|/usr/bin|' hooks=/usr/share/containers/oci/hooks.d
+	[[ ! -e /usr/bin/cpuyard-runc ]] || return 0
+	cp "$(command -v cpuyard)" /usr/bin/
+	cp "$(command -v cpuyardd)" /usr/sbin/
+	ln -s cpuyard /usr/bin/cpuyard-runc
+	mkdir -p $hooks /usr/share/cpuyard
+	cp -r "$SHIPPED/kubernetes" /usr/share/cpuyard/
+	sed "$paths" "$SHIPPED/hooks.d/cpuyard.json.in" >$hooks/cpuyard.json
+	sed "$paths" "$SHIPPED/systemd/cpuyard.service.in" >/etc/systemd/system/cpuyard.service
+}
 
 engine() {
 	local family=${ENGINE/crun/runc}
@@ -41,8 +56,9 @@ runtime() { cpuyard runtime "$ENGINE" "$@"; }
 runc_open() { :; }
 runc_close() { :; }
 
-runc_start() {
-	local name=$1 annotations='' args status=0
+# make_bundle NAME PAIR COMMAND...: in $T/NAME.
+make_bundle() {
+	local name=$1 annotations='' args
 	[[ -z $2 ]] || annotations="\"cpuyard.${2%%=*}\": \"${2#*=}\""
 	printf -v args '"%s",' "${@:3}"
 	mkdir "$T/$name"
@@ -58,10 +74,21 @@ runc_start() {
 		  "cgroupsPath": "/containers/$name",
 		  "resources": {"cpu": {"quota": 400000, "period": 100000}}}}
 	END
+}
+
+runc_start() {
+	local name=$1 status=0
+	make_bundle "$@"
 	# The container inherits the output, and must not hold the test's pipe open.
 	runtime run --detach --bundle "$T/$name" "$name" &>"$T/$name/output" </dev/null || status=$?
 	cat "$T/$name/output"
 	return "$status"
+}
+
+runc_example() {
+	make_bundle cache mode=exclusive /bin/cpus
+	open_example docs/runtimes.md '--bundle' "/^ctr/d; s/crun/$ENGINE/; s|DIR|$T/cache|"
+	run_rest
 }
 
 runc_exec() { runtime exec "$@"; }
@@ -73,13 +100,9 @@ runc_remove() { runtime delete --force "$1"; }
 ## Podman, with the hooks.d file and its default runtime, crun
 
 podman_open() {
-	mkdir -p /usr/share/containers/oci/hooks.d
-	sed "s|@bindir@|$(dirname "$(command -v cpuyard)")|" \
-		"$BATS_TEST_DIRNAME/../../packaging/hooks.d/cpuyard.json.in" \
-		>/usr/share/containers/oci/hooks.d/cpuyard.json
 	printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' \
 		"$WORK/storage" "$WORK/run" >/etc/containers/storage.conf
-	printf '[containers]\nlog_driver = "k8s-file"\n[engine]\nevents_logger = "none"\n' \
+	printf '[containers]\nlog_driver = "k8s-file"\nnetns = "none"\n[engine]\nevents_logger = "none"\n' \
 		>/etc/containers/containers.conf
 	under_systemd || echo 'cgroup_manager = "cgroupfs"' >>/etc/containers/containers.conf
 	podman load -qi "$WORK/image.tar"
@@ -88,7 +111,12 @@ podman_open() {
 podman_close() { umount -q "$WORK/storage/overlay" || :; }
 
 podman_start() {
-	podman run -d --name "$1" --network none --cpus 4 ${2:+--annotation "cpuyard.$2"} "$IMAGE" "${@:3}"
+	podman run -d --name "$1" --cpus 4 ${2:+--annotation "cpuyard.$2"} "$IMAGE" "${@:3}"
+}
+
+podman_example() {
+	open_example docs/runtimes.md 'podman run'
+	run_rest
 }
 
 podman_exec() { podman exec "$@"; }
@@ -100,7 +128,6 @@ podman_remove() { podman rm -ft 0 "$1"; }
 ## containerd, through the name cpuyard-runc
 
 containerd_open() {
-	ln -s "$(command -v cpuyard)" "$WORK/cpuyard-runc"
 	printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >"$WORK/config.toml"
 	serve containerd --config "$WORK/config.toml" --root "$WORK/root"
 	await ctr version
@@ -110,14 +137,19 @@ containerd_open() {
 containerd_close() { stop_serving; }
 
 containerd_start() {
-	ctr run -d --null-io --runc-binary "$WORK/cpuyard-runc" --cpus 4 \
+	ctr run -d --null-io --runc-binary cpuyard-runc --cpus 4 \
 		${2:+--annotation "cpuyard.$2"} "$IMAGE" "$1" "${@:3}"
+}
+
+containerd_example() {
+	open_example docs/runtimes.md 'ctr run' "s|IMAGE|$EXAMPLE_IMAGE|"
+	run_through 'ctr run'
 }
 
 containerd_exec() { ctr task exec --exec-id "exec$RANDOM" "$@"; }
 # ctr has no command for it; this is what containerd runs when kubelet asks.
 containerd_update() {
-	"$WORK/cpuyard-runc" --root /run/containerd/runc/default update --cpuset-cpus "$2" "$1"
+	cpuyard-runc --root /run/containerd/runc/default update --cpuset-cpus "$2" "$1"
 }
 containerd_stop() { ctr task kill "$1"; }
 containerd_kill() { ctr task kill -s KILL "$1"; }
@@ -151,6 +183,19 @@ docker_close() {
 docker_start() {
 	docker run -d --name "$1" --network host --cpus 4 --ulimit core=-1 \
 		${2:+--runtime "cpuyard-${2#*=}"} "$IMAGE" "${@:3}"
+}
+
+docker_knows() { docker info --format '{{.Runtimes}}' | grep -F "[$1"; }
+
+# docker.service reloads with SIGHUP.
+docker_example() {
+	mkdir "$Y/queues/web"
+	example docs/runtimes.md 'runtimeArgs' | jq -s '.[0] * .[1]' - "$WORK/daemon.json" >"$T/merged"
+	cp "$T/merged" "$WORK/daemon.json"
+	open_example docs/runtimes.md 'docker run' "s/systemctl reload docker/kill -HUP $(<"$WORK/engine.pid")/"
+	run_through HUP
+	await docker_knows 'runtime mode=exclusive queue=web'
+	run_rest
 }
 
 docker_exec() { docker exec "$@"; }

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
-# The one image that these tests use: busybox, and a program that notes where it first ran.
+# The images that these tests use: busybox, and a program that notes where it first ran. The one
+# that has the name in the manual's examples prints its CPUs and exits.
 
 IMAGE=localhost/probe:1
+EXAMPLE_IMAGE=docker.io/library/memcached:latest
 
 # make_rootfs DIR
 make_rootfs() {
@@ -37,9 +39,12 @@ make_image() {
 		 "config": {"Env": ["PATH=/bin"], "Cmd": ["/bin/probe", "pause"]},
 		 "rootfs": {"type": "layers", "diff_ids": ["sha256:$digest"]}}
 	END
-	echo "[{\"Config\": \"image.json\", \"RepoTags\": [\"$IMAGE\"], \"Layers\": [\"layer.tar\"]}]" \
-		>"$1/manifest.json"
-	tar -C "$1" -cf "$1/image.tar" manifest.json image.json layer.tar
+	sed 's|"/bin/probe", "pause"|"/bin/cpus"|' "$1/image.json" >"$1/example.json"
+	cat >"$1/manifest.json" <<-END
+		[{"Config": "image.json", "RepoTags": ["$IMAGE"], "Layers": ["layer.tar"]},
+		 {"Config": "example.json", "RepoTags": ["$EXAMPLE_IMAGE"], "Layers": ["layer.tar"]}]
+	END
+	tar -C "$1" -cf "$1/image.tar" manifest.json image.json example.json layer.tar
 }
 
 # find_probe NAME: sets $PROBE to its process id, and $FIRST to the file with its first CPUs.

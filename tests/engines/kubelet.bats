@@ -3,18 +3,9 @@
 # tests/engines/run starts this.
 
 load ../mount/helpers
+load ../mount/examples
 load image
 load engines
-
-SHIPPED=$BATS_TEST_DIRNAME/../../packaging
-
-install_cpuyard() {
-	cp "$(command -v cpuyard)" /usr/bin/
-	cp "$(command -v cpuyardd)" /usr/sbin/
-	ln -s cpuyard /usr/bin/cpuyard-runc
-	sed 's|@sbindir@|/usr/sbin|; s|@bindir@|/usr/bin|' "$(find "$SHIPPED" -name 'cpuyard.service*')" \
-		>/etc/systemd/system/cpuyard.service
-}
 
 # What the node had before cpuyard.
 start_containerd() {
@@ -42,6 +33,7 @@ start_kubelet() {
 		staticPodPath: $WORK/pods
 		cgroupDriver: systemd
 		cpuManagerPolicy: none
+		failCgroupV1: false
 		containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 		address: 127.0.0.1
 		readOnlyPort: 10255
@@ -62,11 +54,13 @@ start_kubelet() {
 
 setup_file() {
 	need_guest
-	under_systemd || skip "needs systemd, and so --cgroup v2"
+	under_systemd || skip "needs systemd"
 	make_image "$WORK"
 	install_cpuyard
 	start_containerd
-	"$SHIPPED/kubernetes/setup-node" "$SHIPPED/kubernetes/cpuyard.conf"
+	# kubectl needs a cluster, so kubelet is given the label.
+	open_example docs/runtimes.md './setup-node' /^kubectl/d
+	T=$WORK run_rest
 	start_kubelet
 }
 

@@ -3,6 +3,7 @@
 # The recipe of docs/yarn.md, on cgroups of the shape that a NodeManager makes.
 
 load helpers
+load examples
 
 # yarn_container NAME: a process in a child of hadoop-yarn. On v1 YARN makes no cpusets.
 yarn_container() {
@@ -21,9 +22,7 @@ yarn_container() {
 	value "$Y/node/free_cpus"
 	[[ -n $REPLY ]] || skip "needs a core besides the housekeeping one"
 	YARN=$SUBTREE/hadoop-yarn
-	# shellcheck disable=SC2016
-	sed -n '/^```ini/,/^```$/{/```/d; s|/hadoop-yarn|'"$YARN"'|; p}' \
-		"$BATS_TEST_DIRNAME/../../docs/yarn.md" | cpuyard apply -
+	example docs/yarn.md '[placement yarn]' | sed "s|/hadoop-yarn|$YARN|" | cpuyard apply -
 
 	cgroup_delegate "$SUBTREE"
 	cgroup_make "$YARN"

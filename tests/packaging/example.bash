@@ -1,22 +1,23 @@
 # shellcheck shell=bash
-# The README's first example, with the programs on PATH and a daemon that serves $Y. The service is
-# the cgroup $1, and $2 is a process in it.
+# shellcheck source=tests/mount/examples.bash
+source "${BASH_SOURCE[0]%/*}/../mount/examples.bash"
 
+# first_example CGROUP PID: the README's, with the programs on PATH and a daemon that serves $Y. The
+# service is that cgroup, with that process in it.
 first_example() {
-	mkdir "$Y/queues/web" "$Y/queues/etl"
-	echo 60% >"$Y/queues/web/capacity"
-	echo 2 >"$Y/queues/etl/max_allocation.vcores"
-
-	place cache queue=web mode=exclusive vcores=1 smt=split "cgroup=$1"
-	count "$Y/containers/cache/cpus" 1
-	same "pid:$2" "$Y/containers/cache/cpus"
-
-	cpuyard run queue=etl mode=share vcores=0.5 -- \
-		sed -n 's/^Cpus_allowed_list:\t//p' /proc/self/status >"$T/batch.cpus"
-	apart "$T/batch.cpus" "$Y/containers/cache/cpus"
-
-	is "$Y/queues/web/deficit.vcores" 0
-	refused ERANGE "$Y/placements/big" "queue=etl mode=share vcores=9" "9 vcores"
-	cpuyard map | grep -q cache
-	rm "$Y/placements/cache"
+	open_example README.md 'Y=/run/cpuyard' "s|=/run/cpuyard|=$Y|" \
+		"s|/system.slice/memcached.service|$1|"
+	run_through containers/cache/cpus
+	count "$output" 1
+	same "pid:$2" "$output"
+	run_through Cpus_allowed_list
+	apart "${output#*$'\t'}" "pid:$2"
+	run_through deficit.vcores
+	equal "$output" 0
+	run_through last_error
+	[[ $output == *"9 vcores is above"* ]]
+	run_through 'cpuyard map'
+	[[ $output == *cache* ]]
+	run_rest
+	same "pid:$2" "pid:$$"
 }

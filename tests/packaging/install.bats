@@ -9,10 +9,14 @@ setup() {
 	sandbox
 }
 
-# Installs from the source folder $1, removes that, and runs the example with what is left.
+# install_and_try FOLDER [SED]: installs as the manual says, removes the source, and runs the example.
 install_and_try() {
-	(cd "$1" && ./configure -q --prefix="$T/prefix" CFLAGS=-O0 && make -s install)
-	rm -rf "$1"
+	echo "prefix=$T/prefix CFLAGS=-O0" >"$T/config.site"
+	export CONFIG_SITE=$T/config.site
+	cd "$1" || return
+	open_example docs/operating.md 'make install' "${@:2}"
+	run_through 'make install' # debian.bats runs the rest, under systemd
+	cd "$T" && rm -rf "$1"
 	PATH=$T/prefix/sbin:$T/prefix/bin:/usr/sbin:/usr/bin
 	has "$T/prefix/lib/systemd/system/cpuyard.service" "ExecStart=$T/prefix/sbin/cpuyardd"
 	exists "$T/prefix/share/man/man8/cpuyardd.8"
@@ -32,12 +36,15 @@ install_and_try() {
 	make -s -C "$BUILD" dist
 	mkdir "$T/source"
 	tar -C "$T/source" --strip-components=1 -xf "$BUILD/$("$BUILD/cpuyard" --version | tr ' ' -).tar.gz"
-	install_and_try "$T/source"
+	# The Debian package is built from it too.
+	if [[ -e $top/.git ]]; then
+		while read -r file; do exists "$T/source/$file"; done < <(git -C "$top" ls-files ':!.*')
+	fi
+	install_and_try "$T/source" 's/^autoreconf -i && //'
 }
 
 @test "installed from a clone, it runs the first example" {
 	[[ -e $top/.git ]] || skip "this is no git checkout"
 	git clone -q "file://$top" "$T/source"
-	autoreconf -i "$T/source"
 	install_and_try "$T/source"
 }

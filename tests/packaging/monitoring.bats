@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016 # Grafana's variables
 
 load ../mount/helpers
+load ../mount/examples
 
 setup() {
 	rules=$(realpath "$BATS_TEST_DIRNAME/../../packaging/prometheus/cpuyard-alerts.yml")
@@ -25,10 +26,17 @@ serve() {
 	REPLY=$(sed -n 's/.*Listening on.* address=//p' "$T/$1.log")
 }
 
-start_prometheus() {
-	serve setpriv --reuid=65534 prometheus-node-exporter --collector.disable-defaults \
-		--collector.textfile --collector.textfile.directory="$Y"
+# start_exporter FOLDER: as the manual says, without privilege.
+start_exporter() {
+	local command
+	read -ra command < <(example docs/monitoring.md 'textfile.directory')
+	serve setpriv --reuid=65534 "${command[@]/\/run\/cpuyard/$1}" --collector.disable-defaults \
+		--collector.textfile
 	exporter=$REPLY
+}
+
+start_prometheus() {
+	start_exporter "$Y"
 	cat >"$T/prometheus.yml" <<-END
 	global: { scrape_interval: 1s, evaluation_interval: 1s }
 	rule_files: ["$rules"]
@@ -63,6 +71,16 @@ dashboard_queries() {
 	stop_daemon
 	start_load
 	promtool check metrics <"$Y/metrics.prom"
+}
+
+@test "node_exporter follows a link in a folder of its own" {
+	start_simulated
+	mkdir "$T/folder"
+	open_example docs/monitoring.md 'ln -s' "s|/run/cpuyard|$Y|; s|/var/lib/prometheus/node-exporter|$T/folder|"
+	run_rest
+	start_exporter "$T/folder"
+	curl -sS --noproxy '*' -o "$T/served" "http://$exporter/metrics"
+	has "$T/served" 'cpuyard_node_capacity_vcores 16'
 }
 
 @test "through node_exporter, every query of the dashboard has data and every alert can be raised" {
