@@ -61,6 +61,9 @@ static int turn(const struct target *target, enum cy_knob knob, struct cy_error 
 			       ? 0
 			       : cy_refused(err, r, "set %s/%s to \"%s\"", control.dir, file->name,
 					    text.text);
+	/* systemd may set a unit's quota only after we have met its cgroup. */
+	if (knob == CY_QUOTA || knob == CY_PERIOD)
+		r = cy_control_accept_change(&control);
 	if (knob == CY_MEMORY_MAX && !fresh && !cy_streq(control.current.data, text.text))
 		r = backend->check_memory(control.dir, target->value[knob], err);
 	return r ?: cy_control_set(&control, text.text, err);

@@ -74,6 +74,8 @@ setup() { start_beside_pod; }
 	eventually knob_is "$APP" quota 50000
 	eventually same "pid:$side" "$POOL"
 	eventually has "$Y/events" "c.job/cpuset.cpus" "pod/app/cpu." "pod/cpuset.cpus"
+	rm "$Y/placements/app"
+	knob_is "$APP" quota 90000
 }
 
 @test "a standing placement holds its core while its cgroup is away, and takes it up each time" {
