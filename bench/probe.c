@@ -147,6 +147,42 @@ static void probe_beside(char **args)
 	samples_report(&reads, "read");
 }
 
+static bool holds(const char *path, const char *text)
+{
+	CY_AUTO_BUF struct cy_buf content = { 0 };
+
+	return cy_read_file(AT_FDCWD, path, 4096, &content) == 0 &&
+	       cy_streq(cy_skip_prefix(content.data, text), "\n");
+}
+
+static void make_and_await(char **steps, const char *path, const char *text)
+{
+	int64_t deadline = now_nsec() + 10 * NSEC_PER_SEC;
+
+	replay(steps);
+	while (!holds(path, text)) {
+		if (now_nsec() > deadline)
+			errx(1, "%s never became %s", path, text);
+		pause_usec(50);
+	}
+}
+
+static void probe_await(char **args)
+{
+	int64_t count = number_argument(args[0], 1, MAX_COUNT);
+	struct samples waits = {};
+	char **undo = &args[3];
+
+	while (*undo && !cy_streq(*undo++, ";"))
+		;
+	for (int64_t i = 0; i < count; i++) {
+		pause_usec(10000);
+		TIMED(&waits, make_and_await(&args[3], args[1], args[2]));
+		replay(undo);
+	}
+	samples_report(&waits, "wait");
+}
+
 static const struct probe {
 	const char *name, *arguments, *help;
 	int least;
@@ -159,6 +195,9 @@ static const struct probe {
 	{ "replay", "COUNT STEP... ';' STEP...",
 	  "a grant and a release by hand; a step is /FILE TEXT, mkdir FOLDER or rmdir FOLDER", 4,
 	  probe_replay },
+	{ "await", "COUNT FILE TEXT STEP... ';' STEP...",
+	  "do the first steps, wait until the file holds the text, and do the rest", 6,
+	  probe_await },
 	{ "run", "COMMAND... [';' COMMAND...]...", "run them one after another", 1, probe_run },
 	{ "beside", "FILE COMMAND...", "keep reading the file while the command runs", 2,
 	  probe_beside },

@@ -205,6 +205,36 @@ row_hook() {
 		"with no annotation: $(msec plain.run)" '' "5 ms: $(verdict "$(median hook.run) < 5000")"
 }
 
+## A new cgroup under the shield
+
+# time_confinement LABEL
+time_confinement() {
+	local new=${CGROUP_FS[cpuset]}$YARD/new steps effective=cpuset.cpus.effective
+	steps=(mkdir "$new")
+	if ((CGROUP_VERSION == 1)); then
+		steps+=("$new/cpuset.cpus" "$HOME_CPU,$OTHER_CPU") effective=cpuset.effective_cpus
+	fi
+	new_cgroups() { probe "$key" "$OTHER_CPU" await "$(scaled 50)" "$new/$effective" "$HOME_CPU" "${steps[@]}" ';' rmdir "$new"; }
+	local key=shield.$1
+	in_turns new_cgroups
+	row "A new cgroup, until it is off an owned core, $1" "p99 $(msec "$key.wait.p99")" '' \
+		"p50 $(msec "$key.wait.p50")" "100 ms: $(verdict "$(median "$key.wait.p99") < 100000")"
+}
+
+row_shield() {
+	local i count
+	count=$(scaled 1000)
+	start_real
+	place owner mode=exclusive vcores=1 smt=split
+	time_confinement 'on an idle node'
+	for ((i = 0; i < count; i++)); do cgroup_make "$YARD/$i"; done
+	for ((i = 0; i < 8; i++)); do
+		spawn sh -c 'while :; do :; done'
+		place "busy$i" mode=share vcores=0.1 "pid=$PID"
+	done
+	time_confinement "beside $count others and batch load"
+}
+
 ## Reads while processes move
 
 paced_reads() { probe "$1" "$HOME_CPU" read "$(scaled 2000)" 200 "$FIGURE"; }
