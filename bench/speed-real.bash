@@ -242,24 +242,32 @@ paced_reads() { probe "$1" "$HOME_CPU" read "$(scaled 2000)" 200 "$FIGURE"; }
 # Each placement binds the process to the next node, so where there are several its pages migrate.
 reads_while_moving() {
 	spawn taskset -c "$OTHER_CPU" bench-probe grant 1000000 20000 "$Y/placements/mover" '' "${texts[@]}"
-	paced_reads moving
+	paced_reads "$1"
 	alive "$PID" || die "the process could not be moved: $(<"$Y/last_error")"
 	end_process "$PID"
 	rm -f "$Y/placements/mover"
 }
 
+# compare_with_quiet KEY LABEL
+compare_with_quiet() {
+	local loss
+	in_turns "paced_reads $1.quiet" "reads_while_moving $1.moving"
+	loss=$(ratio "$1.moving.read.p99" "$1.quiet.read.p99")
+	row "$2" "$(usec "$1.moving.read.p99")" "quiet: $(usec "$1.quiet.read.p99")" \
+		"$loss× the time" "2×: $(verdict "$loss <= 2")"
+}
+
 row_moving() {
-	local texts=() pool what='a process is moved' loss
+	local texts=() pool what='a process is moved'
 	start_real
 	spawn python3 -c 'import time; pages = b"x" * (64 << 20); time.sleep(3600)'
 	for pool in "$Y"/pools/numa*; do
 		[[ -z $(<"$pool/cpus") ]] || texts+=("mode=share vcores=0.5 numa=${pool##*numa} membind=yes pid=$PID")
 	done
 	((${#texts[@]} == 1)) || what+=' and its memory migrated'
-	in_turns 'paced_reads quiet' reads_while_moving
-	loss=$(ratio moving.read.p99 quiet.read.p99)
-	row "p99 of a read while $what" "$(usec moving.read.p99)" "quiet: $(usec quiet.read.p99)" \
-		"$loss× the time" "2×: $(verdict "$loss <= 2")"
+	compare_with_quiet one "p99 of a read while $what, with one housekeeping CPU"
+	echo "$HOME_CPU,$OTHER_CPU" >"$Y/node/housekeeping"
+	compare_with_quiet two 'The same with two, as a core with SMT has'
 }
 
 ## Many idle containers

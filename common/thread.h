@@ -1,7 +1,17 @@
-/* Threads for work that must not hold up the one which serves the mount. */
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
-/* It takes no signals, and where the kernel can, it gives way to any task that wakes. */
-int cy_background_thread(pthread_t *thread, void *(*run)(void *context), void *context);
+/* Starts a thread that leaves all signals to the event loop's. Returns a negative errno. */
+static inline int cy_start_thread(pthread_t *thread, void *(*run)(void *context), void *context)
+{
+	sigset_t all, before;
+	int r;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	r = -pthread_create(thread, NULL, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return r;
+}

@@ -51,7 +51,7 @@ struct cy_worker *cy_worker_new(struct event_base *loop, void *context)
 		worker->woken =
 			event_new(loop, worker->wake_fd, EV_READ | EV_PERSIST, on_finished, worker);
 	worker->has_thread = worker->woken && event_add(worker->woken, NULL) == 0 &&
-			     cy_background_thread(&worker->thread, run, worker) == 0;
+			     cy_start_thread(&worker->thread, run, worker) == 0;
 	if (!worker->has_thread)
 		cy_worker_free(CY_TAKE(worker));
 	return worker;

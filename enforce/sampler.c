@@ -198,7 +198,7 @@ static int start(struct cy_sampler *sampler)
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&sampler->wake, &monotonic);
-	return cy_background_thread(&sampler->thread, run, sampler);
+	return cy_start_thread(&sampler->thread, run, sampler);
 }
 
 static void free_sampler(struct cy_sampler *sampler)
