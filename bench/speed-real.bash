@@ -87,7 +87,7 @@ trace_steps() {
 		-e 's/^(mkdir|unlink)at\([^<]*<[^>]*>, "\//\1("\//' \
 		-e 's/^(mkdir|unlink)at\([^<]*<([^>]*)>, "/\1("\2\//' \
 		-e 's/^unlink(.*AT_REMOVEDIR)/rmdir\1/' "$T/trace" |
-		grep -Ff <(printf "%s$SUBTREE/\n" "${CGROUP_FS[@]}") | sed -nE \
+		grep -Ef <(printf "^[a-z0-9]+\\\\(([0-9]+<|\")%s$SUBTREE/\n" "${CGROUP_FS[@]}") | sed -nE \
 		-e 's/^(mkdir|rmdir)\("([^"]*)".*/\1\n\2/p' \
 		-e 's/^p?write(64)?\([0-9]+<([^>]*)>, "([^"]*)".*/\2\n\3/p')
 }
@@ -106,10 +106,10 @@ minimal_grants() {
 	settle
 }
 
-# compare_grants KEY LABEL PAIR
+# compare_grants KEY LABEL PAIR [COUNT]
 compare_grants() {
 	local key=$1 text="mode=exclusive vcores=1 smt=split $3" steps=() count writes allowed
-	count=$(scaled 200)
+	count=$(scaled "${4-200}")
 	bench-probe grant 2 0 "$Y/placements/web" '' "$text" >/dev/null
 	trace_steps place web "$text"
 	writes=$((${#steps[@]} / 2))
@@ -124,6 +124,8 @@ compare_grants() {
 }
 
 row_grant() {
+	local i others
+	others=$(scaled 1000)
 	start_real
 	start_batch
 	cgroup_make "$SUBTREE/home"
@@ -131,6 +133,8 @@ row_grant() {
 	compare_grants moved 'A grant of a core to a process, until in force' "pid=$PID"
 	start_app
 	compare_grants adopted 'A grant of a core to a cgroup, until in force' "cgroup=$YARD/app"
+	for ((i = 0; i < others; i++)); do cgroup_make "$YARD/$i"; done
+	compare_grants crowded "The same beside $others cgroups, which all lose that core" "cgroup=$YARD/app" 10
 	cgroup_remove "$SUBTREE/home"
 }
 
@@ -207,15 +211,17 @@ row_hook() {
 
 ## A new cgroup under the shield
 
+new_cgroups() {
+	probe "$key" "$OTHER_CPU" await "$(scaled 50)" "$new/$effective" "$HOME_CPU" "${steps[@]}" ';' rmdir "$new"
+}
+
 # time_confinement LABEL
 time_confinement() {
-	local new=${CGROUP_FS[cpuset]}$YARD/new steps effective=cpuset.cpus.effective
+	local key=shield.$1 new=${CGROUP_FS[cpuset]}$YARD/new steps effective=cpuset.cpus.effective
 	steps=(mkdir "$new")
 	if ((CGROUP_VERSION == 1)); then
 		steps+=("$new/cpuset.cpus" "$HOME_CPU,$OTHER_CPU") effective=cpuset.effective_cpus
 	fi
-	new_cgroups() { probe "$key" "$OTHER_CPU" await "$(scaled 50)" "$new/$effective" "$HOME_CPU" "${steps[@]}" ';' rmdir "$new"; }
-	local key=shield.$1
 	in_turns new_cgroups
 	row "A new cgroup, until it is off an owned core, $1" "p99 $(msec "$key.wait.p99")" '' \
 		"p50 $(msec "$key.wait.p50")" "100 ms: $(verdict "$(median "$key.wait.p99") < 100000")"
