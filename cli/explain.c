@@ -17,7 +17,12 @@ static int explain(const struct cy_call *call, struct cy_error *err)
 
 	if (r >= 0)
 		r = cy_order_finish(&order, err);
-	if (r >= 0)
+	if (r >= 0 && order.id)
+		r = cy_placement_check_id(order.id, err);
+	if (r >= 0 && order.id &&
+	    access(CY_PATH("%s/placements/%s", call->mount, order.id), F_OK) == 0)
+		cy_buf_printf(&answer, "refused: there is already a placement called %s", order.id);
+	else if (r >= 0)
 		r = cy_mount_consult(call->mount, "explain", &order.text, &answer, err);
 	if (r < 0)
 		return r;

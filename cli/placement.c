@@ -18,8 +18,14 @@ int cy_read_pairs(char **words, cy_pair_handler *handle, void *context, struct c
 	struct cy_pair pair;
 	int r;
 
-	for (; *words; words++)
+	for (; *words; words++) {
+		if (**words == '#')
+			return cy_fail(
+				err, EINVAL,
+				"'%.80s' is no KEY=VALUE pair, and would make a comment of the rest",
+				*words);
 		cy_buf_printf(&text, "%s ", *words);
+	}
 	if (text.failed)
 		return cy_fail_oom(err);
 	r = cy_reader_open(&reader, cy_buf_text(&text), text.length, err);

@@ -127,6 +127,11 @@ has_open() { [[ $(ls -l "/proc/$1/fd") == *"$2"* ]]; }
 	[[ $output == "refused: "*99* ]]
 	run -1 cpuyard explain mode=sideways
 	[[ $output == *sideways* ]]
+	place taken mode=any vcores=1
+	run -1 cpuyard explain id=taken vcores=1
+	[[ $output == "refused: "*taken* ]]
+	run -1 cpuyard explain vcores=1 '#' mode=sideways
+	[[ $output == *comment* ]]
 }
 
 @test "apply replaces all settings or none, and leaves no scratch file" {

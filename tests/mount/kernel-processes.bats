@@ -42,6 +42,20 @@ setup() {
 }
 
 # bats test_tags=kernel
+@test "any work has a reserved core while its owner sleeps, and next to none of it while it runs" {
+	spinner && owner=$PID
+	kill -STOP "$owner"
+	place owner mode=reserved vcores=1 pid="$owner"
+	spinner && borrower=$PID
+	place borrower mode=any pid="$borrower"
+	taskset -pc "$CORE" "$borrower"
+	eventually between "$Y/containers/borrower/utilization.vcores" 0.1 1.1
+	kill -CONT "$owner"
+	eventually between "$Y/containers/borrower/utilization.vcores" 0 0.02
+	eventually between "$Y/containers/owner/utilization.vcores" 0.1 1.1
+}
+
+# bats test_tags=kernel
 @test "weights, quotas and memory limits are set, and follow a change of mode" {
 	sleeper
 	place job mode=share vcores=1.5 limit=0.5 memory=64M pid="$PID"
