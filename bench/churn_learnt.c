@@ -39,9 +39,7 @@ static void describe(const struct history *history, struct features *features)
 	for (unsigned int i = 0; i < history->n_caches; i++) {
 		add_feature(features, 0, history->free_in_cache[i], 0);
 		add_feature(features, 1, history->free_in_cache[i], history->tenants[i]);
-		/* A large cache has too many mixes of tenants to learn. */
-		if (shape->cores <= MOST_VCORES)
-			add_feature(features, 2, history->tenant_sizes[i], i == 0);
+		add_feature(features, 2, history->tenant_sizes[i], i == 0);
 		keep_largest(caches, history->free_in_cache[i]);
 	}
 	add_feature(features, 3, caches[0], 0);
@@ -91,7 +89,7 @@ void *learn(const struct shape *shape, enum mix mix, rule_fn *teacher, void *con
 	history_start(&history, shape, mix, LEARNING);
 	describe(&history, &after);
 	for (int round = 0; round < ROUNDS; round++) {
-		double rate = 0.02 / after.count * (ROUNDS - round) / ROUNDS, surprise;
+		double rate = 0.01 / after.count * (ROUNDS - round) / ROUNDS, surprise;
 		double cost = round < ROUNDS / 4
 				      ? history_step(&history, teacher, context)
 				      : history_step(&history, choose_as_learnt, weights);
