@@ -5,7 +5,7 @@
 #include "bench/measure.h"
 #include "tests/unit/yard.h"
 
-enum { ROUNDS = 20000, PREEMPTIONS = 2000, TEAMS = 10 };
+enum { ROUNDS = 20000, PREEMPTIONS = 2000, BACKLOG = 5000, CLAIMS = 100 };
 
 static void insist(const struct yard *yard, int result)
 {
@@ -59,94 +59,157 @@ static void time_churn(const char *title, const char *machine)
 	report(title, "release", &releases);
 }
 
-/* Teams of leaves, of which the last team's are empty, with `share` containers of one size. */
-static struct yard crowded_yard(const char *machine, unsigned int queues, unsigned int containers,
-				unsigned int percent_full)
+/* Teams of leaf queues. All but the last team hold containers. */
+struct crowd {
+	const char *title, *machine;
+	unsigned int teams, leaves, containers;
+	bool mixed; /* sizes vary twentyfold and some own cores, rather than all being alike */
+};
+
+struct path {
+	char text[32];
+};
+
+static struct path some_leaf(const struct crowd *crowd, unsigned int team)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "t%u/q%u", team, below(crowd->leaves));
+	return path;
+}
+
+static int add_container(struct yard *yard, const struct crowd *crowd, unsigned int percent_full,
+			 unsigned int number, const char *wait)
+{
+	cy_vcores size =
+		yard->model->node->capacity[CY_VCORES] * percent_full / 100 / crowd->containers;
+	bool owns = crowd->mixed && below(200) == 0;
+	char id[16];
+
+	if (crowd->mixed)
+		size = owns ? CY_VCORE : size * (1 + below(20)) / 12;
+	snprintf(id, sizeof(id), "c%u", number);
+	return yard_place(yard, id, "queue=%s mode=%s vcores=%s wait=%s",
+			  some_leaf(crowd, below(crowd->teams - 1)).text,
+			  owns ? "reserved" : "share", CY_VCORES_STR(size), wait);
+}
+
+static struct yard crowded_yard(const struct crowd *crowd, unsigned int percent_full)
 {
 	CY_AUTO_BUF struct cy_buf settings = { 0 };
-	unsigned int leaves = queues / TEAMS - 1;
 	struct yard yard;
-	cy_vcores total;
 
-	for (unsigned int i = 0; i < TEAMS * leaves; i++)
-		cy_buf_printf(&settings, "[queue t%u/q%u]\ncapacity=%uw\n", i / leaves, i % leaves,
-			      1 + below(3));
-	yard = yard_new(machine, cy_buf_text(&settings));
-	total = yard.model->node->capacity[CY_VCORES] * percent_full / 100;
-	for (unsigned int i = 0; i < containers; i++) {
-		char id[16];
-
-		snprintf(id, sizeof(id), "c%u", i);
-		insist(&yard, yard_place(&yard, id, "queue=t%u/q%u vcores=%s", below(TEAMS - 1),
-					 below(leaves), CY_VCORES_STR(total / containers)));
-	}
-	/* What rounding has left over. */
-	for (unsigned int i = containers; percent_full == 100; i++) {
-		char id[16];
-
-		snprintf(id, sizeof(id), "c%u", i);
-		if (yard_place(&yard, id, "queue=t%u/q%u vcores=%s", below(TEAMS - 1),
-			       below(leaves), CY_VCORES_STR(total / containers)) < 0)
+	for (unsigned int i = 0; i < crowd->teams * crowd->leaves; i++)
+		cy_buf_printf(&settings, "[queue t%u/q%u]\ncapacity=%uw\n", i / crowd->leaves,
+			      i % crowd->leaves, 1 + below(3));
+	yard = yard_new(crowd->machine, cy_buf_text(&settings));
+	for (unsigned int i = 0; i < crowd->containers || percent_full == 100; i++)
+		if (add_container(&yard, crowd, percent_full, i, "no") < 0 &&
+		    i >= crowd->containers)
 			break;
-	}
 	return yard;
 }
 
-static void time_crowded(const char *title, const char *machine, unsigned int queues,
-			 unsigned int containers)
+static int ask(struct yard *yard, const struct crowd *crowd, unsigned int team)
 {
-	AUTO_YARD struct yard yard = crowded_yard(machine, queues, containers, 80);
+	return yard_place(yard, "x", "queue=%s mode=%s vcores=%u", some_leaf(crowd, team).text,
+			  below(2) ? "exclusive" : "share", 1 + below(8));
+}
+
+static void time_granting(const struct crowd *crowd)
+{
+	AUTO_YARD struct yard yard = crowded_yard(crowd, 80);
 	struct samples grants = { 0 }, releases = { 0 };
 
 	for (unsigned int round = 0; round < ROUNDS; round++) {
-		TIMED(&grants,
-		      insist(&yard, yard_place(&yard, "x", "queue=t%u/q%u mode=%s vcores=%u",
-					       below(TEAMS), below(queues / TEAMS - 1),
-					       below(2) ? "exclusive" : "share", 1 + below(8))));
+		TIMED(&grants, insist(&yard, ask(&yard, crowd, below(crowd->teams))));
 		TIMED(&releases, insist(&yard, yard_release(&yard, "x")));
 	}
-	report(title, "grant", &grants);
-	report(title, "release", &releases);
+	report(crowd->title, "grant", &grants);
+	report(crowd->title, "release", &releases);
 }
 
 /* The node is full, and a queue that holds nothing asks for some of its share. */
-static void time_preempting(const char *title, const char *machine, unsigned int queues,
-			    unsigned int containers)
+static void time_preempting(const struct crowd *crowd)
 {
-	AUTO_YARD struct yard yard = crowded_yard(machine, queues, containers, 100);
+	AUTO_YARD struct yard yard = crowded_yard(crowd, 100);
 	struct samples grants = { 0 }, refusals = { 0 }, releases = { 0 };
 
 	for (unsigned int round = 0; round < PREEMPTIONS; round++) {
 		uint64_t victims = yard.model->root->counters[CY_PREEMPTIONS];
 		int64_t start = now_nsec();
-		int r = yard_place(&yard, "x", "queue=t%u/q%u mode=%s vcores=%u", TEAMS - 1,
-				   below(queues / TEAMS - 1), below(2) ? "exclusive" : "share",
-				   1 + below(8));
+		int r = ask(&yard, crowd, crowd->teams - 1);
 
 		if (r < 0 || yard.model->root->counters[CY_PREEMPTIONS] > victims)
 			samples_add(r < 0 ? &refusals : &grants, now_nsec() - start);
 		if (r == 0)
 			TIMED(&releases, insist(&yard, yard_release(&yard, "x")));
 	}
-	printf("%s.preempting.count %zu\n%s.refusal.count %zu\n", title, grants.count, title,
-	       refusals.count);
-	report(title, "refusal", &refusals);
-	report(title, "preempting", &grants);
-	report(title, "giving_back", &releases);
+	printf("%s.preempting.count %zu\n%s.refusal.count %zu\n", crowd->title, grants.count,
+	       crowd->title, refusals.count);
+	report(crowd->title, "refusal", &refusals);
+	report(crowd->title, "preempting", &grants);
+	report(crowd->title, "giving_back", &releases);
+}
+
+/* The node is full and thousands wait. One more joins them whenever the oldest container ends. */
+static void time_backlog(const struct crowd *crowd)
+{
+	AUTO_YARD struct yard yard = crowded_yard(crowd, 100);
+	struct samples joins = { 0 }, releases = { 0 };
+	unsigned int number = 2 * crowd->containers;
+
+	while (yard.model->n_waiting < BACKLOG)
+		insist(&yard, add_container(&yard, crowd, 100, number++, "yes"));
+	for (unsigned int round = 0; round < PREEMPTIONS; round++) {
+		const char *oldest = cy_model_container_after(yard.model, 0)->id;
+
+		TIMED(&releases, insist(&yard, yard_release(&yard, oldest)));
+		TIMED(&joins, insist(&yard, add_container(&yard, crowd, 100, number++, "yes")));
+	}
+	report(crowd->title, "joining_backlog", &joins);
+	report(crowd->title, "serving_backlog", &releases);
+}
+
+/* The node is full, and many requests each put victims under notice before any grace is over. */
+static void time_notices(const struct crowd *crowd)
+{
+	AUTO_YARD struct yard yard = crowded_yard(crowd, 100);
+	struct samples claims = { 0 }, expiry = { 0 };
+
+	insist(&yard, yard_set(&yard, "root", "grace", "1s"));
+	for (unsigned int i = 0; i < CLAIMS; i++) {
+		char id[16];
+
+		snprintf(id, sizeof(id), "x%u", i);
+		TIMED(&claims, insist(&yard, yard_place(&yard, id, "queue=%s vcores=0.5 wait=yes",
+							some_leaf(crowd, crowd->teams - 1).text)));
+	}
+	TIMED(&expiry, yard_pass(&yard, CY_SECOND));
+	report(crowd->title, "giving_notice", &claims);
+	report(crowd->title, "ending_notices", &expiry);
 }
 
 int main(int argc, char **argv)
 {
-	const char *large = "pack:4 numa:2 l3:4 core:16 pu:2";
+	static const struct crowd crowds[] = {
+		{ "1000_containers", "pack:2 numa:2 l3:4 core:8 pu:2", 10, 9, 1000 },
+		{ "10000_containers", "pack:4 numa:2 l3:4 core:16 pu:2", 10, 99, 10000 },
+		{ "10000_mixed", "pack:8 numa:4 l3:2 core:8 pu:2", 4, 249, 10000, .mixed = true },
+	};
 
+	setlinebuf(stdout);
 	srand48(1);
 	for (int i = 1; i < argc; i++)
 		time_churn(basename(argv[i]), argv[i]);
 	if (argc > 1)
 		return EXIT_SUCCESS;
 	time_churn("24_nodes", "pack:24 numa:1 l3:1 core:8 pu:2");
-	time_preempting("1000_containers", "pack:2 numa:2 l3:4 core:8 pu:2", 100, 1000);
-	time_crowded("10000_containers", large, 1000, 10000);
-	time_preempting("10000_containers", large, 1000, 10000);
+	for (const struct crowd *crowd = crowds; crowd < crowds + CY_COUNT(crowds); crowd++) {
+		time_granting(crowd);
+		time_preempting(crowd);
+		time_backlog(crowd);
+		time_notices(crowd);
+	}
 	return EXIT_SUCCESS;
 }

@@ -85,16 +85,15 @@ bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *q
 							      : 0);
 }
 
-static bool exceeds_guarantee(const struct cy_attempt *attempt, enum cy_resource r)
+/* What was protected stays so when the guarantee is lowered, as long as it does not grow. */
+static bool is_beyond_protection(const struct cy_attempt *attempt, enum cy_resource r)
 {
-	const struct cy_account *account = &attempt->wish->queue->account[r];
 	bool was_protected = attempt->had && !attempt->had->preemptible;
 
 	if (!attempt->size[r] ||
 	    (was_protected && !cy_attempt_grows(attempt, attempt->wish->queue, r)))
 		return false;
-	return account->allocated + account->promised + cy_attempt_wants(attempt, r) >
-	       account->guaranteed;
+	return cy_attempt_exceeds_guarantee(attempt, r);
 }
 
 struct limit {
@@ -110,7 +109,7 @@ static struct limit limit_of(const struct cy_attempt *attempt, const struct cy_q
 	const struct cy_account *account = &queue->account[r];
 	bool is_leaf = queue == attempt->wish->queue;
 
-	if (is_leaf && attempt->spec->preemptible == CY_NO && exceeds_guarantee(attempt, r))
+	if (is_leaf && attempt->spec->preemptible == CY_NO && is_beyond_protection(attempt, r))
 		return (struct limit){ account->guaranteed, "guaranteed",
 				       ", which preemptible=no must stay within" };
 	if (!cy_attempt_grows(attempt, queue, r))
@@ -162,8 +161,7 @@ int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err)
 				account->allocated +
 				cy_spoken_for(account->promised, account->leaving, attempt->future);
 
-			/* A ceiling as high as the node is the node's, and the root answers for
-			 * that. */
+			/* The root answers for a ceiling that is as high as the node. */
 			if (limit.amount == CY_UNSET || attempt->lack.under[r] ||
 			    (queue->parent && limit.amount >= model->node->capacity[r]))
 				continue;
@@ -303,8 +301,8 @@ static bool is_preemptible(const struct cy_attempt *attempt)
 	    (attempt->forced || (attempt->tie == CY_STAY && had->queue == attempt->wish->queue &&
 				 had->spec->preemptible == CY_AUTOMATIC)))
 		return had->preemptible;
-	return !cy_spec_owns_cores(attempt->spec) || exceeds_guarantee(attempt, CY_VCORES) ||
-	       exceeds_guarantee(attempt, CY_MB);
+	return !cy_spec_owns_cores(attempt->spec) || is_beyond_protection(attempt, CY_VCORES) ||
+	       is_beyond_protection(attempt, CY_MB);
 }
 
 int cy_promise(struct cy_attempt *attempt)

@@ -20,6 +20,24 @@ int cy_compare_victims(const struct cy_record *a, const struct cy_record *b)
 	return CY_COMPARE(cost[a->spec->mode], cost[b->spec->mode]) ?: cy_compare_waiters(b, a);
 }
 
+int64_t cy_fullness(const struct cy_queue *leaf, const struct cy_record *also)
+{
+	const int64_t whole = 1 << 20, last = INT64_MAX / 2;
+	cy_amount held[CY_RESOURCES];
+	int64_t most = 0;
+
+	cy_for_each_resource(r) {
+		cy_amount guaranteed = leaf->account[r].guaranteed;
+
+		held[r] = leaf->account[r].allocated + (also ? cy_record_allocated(also, r) : 0);
+		if (guaranteed)
+			most = MAX(most, held[r] * whole / guaranteed);
+		else if (r == CY_VCORES || held[r])
+			return last + held[CY_VCORES];
+	}
+	return most;
+}
+
 static int compare_charge_ages(const struct cy_charge *a, const struct cy_charge *b)
 {
 	return CY_COMPARE(a->serial, b->serial);
@@ -51,7 +69,7 @@ ORDER(members_order, cy_container, in_parent, BY_SERIAL)
 ORDER(queues_order, cy_queue, by_age, BY_SERIAL)
 ORDER(paths_order, cy_queue, by_path, strcmp(x->path, y->path))
 ORDER(children_order, cy_queue, in_parent, BY_SERIAL)
-ORDER(waiting_leaves_order, cy_queue, in_waiting, BY_SERIAL)
+ORDER(waiting_leaves_order, cy_queue, in_waiting, CY_COMPARE(x->fullness, y->fullness) ?: CY_COMPARE(x->first_waiter, y->first_waiter) ?: BY_SERIAL)
 ORDER(waiting_order, cy_record, in_queue, cy_compare_waiters(x, y))
 ORDER(shapes_order, cy_record, by_shape, CY_COMPARE(x->shape, y->shape) ?: cy_compare_waiters(x, y))
 ORDER(takeable_order, cy_record, in_queue, cy_compare_victims(x, y))
@@ -83,13 +101,24 @@ static void update_pooled(struct cy_layout *layout)
 	hwloc_bitmap_andnot(layout->pooled, layout->pooled, layout->machine->isolated);
 }
 
+static struct cy_pool *pool_of(struct cy_model *model, int cpu)
+{
+	const struct cy_machine *machine = model->layout.machine;
+
+	return &model->pools[machine->nodes[machine->cpu[cpu].node].number];
+}
+
 static void book_cores(struct cy_model *model, struct cy_record *record, enum direction direction)
 {
 	const struct cy_grant *grant = &record->grant;
 	struct cy_layout *layout = &model->layout;
 
-	cy_set_for_each(cpu, grant->held)
+	cy_set_for_each(cpu, grant->held) {
 		model->owner[cpu] = direction == ENTER ? record->container : NULL;
+		if (hwloc_bitmap_isset(layout->managed, cpu) &&
+		    !hwloc_bitmap_isset(layout->machine->isolated, cpu))
+			pool_of(model, cpu)->size -= direction * CY_VCORE;
+	}
 	mark(layout->held, grant->held, direction);
 	if (record->on_exclusive)
 		mark(layout->exclusive, grant->held, direction);
@@ -182,6 +211,17 @@ struct cy_record *cy_next_shape(const struct cy_queue *leaf, const struct cy_rec
 	return found;
 }
 
+void cy_ledger_recount_least_wanted(struct cy_queue *leaf)
+{
+	cy_for_each_resource(r) {
+		cy_amount *least = &leaf->account[r].least_wanted;
+
+		*least = INT64_MAX;
+		for (const struct cy_record *record = NULL; (record = cy_next_shape(leaf, record));)
+			*least = MIN(*least, cy_record_pending(record, r));
+	}
+}
+
 static void book_waiter(struct cy_model *model, struct cy_record *record, enum direction direction)
 {
 	struct cy_queue *leaf = record->queue;
@@ -192,8 +232,6 @@ static void book_waiter(struct cy_model *model, struct cy_record *record, enum d
 		record->shape = shape_of(record);
 	file(&leaf->shapes, &record->by_shape, shapes_order, direction);
 	file(&leaf->waiting, &record->in_queue, waiting_order, direction);
-	if (was_empty || !leaf->waiting.root)
-		file(&model->waiting_leaves, &leaf->in_waiting, waiting_leaves_order, direction);
 	if (direction == LEAVE)
 		return;
 	cy_for_each_resource(r) {
@@ -202,6 +240,19 @@ static void book_waiter(struct cy_model *model, struct cy_record *record, enum d
 		*least = was_empty ? cy_record_pending(record, r)
 				   : MIN(*least, cy_record_pending(record, r));
 	}
+}
+
+void cy_ledger_line_up(struct cy_model *model, struct cy_queue *leaf)
+{
+	const struct cy_link *first = cy_tree_first(&leaf->waiting);
+
+	if (leaf->first_waiter)
+		cy_tree_remove(&model->waiting_leaves, &leaf->in_waiting);
+	leaf->first_waiter = first ? CY_RECORD(first, in_queue)->container->serial : 0;
+	if (!first)
+		return;
+	leaf->fullness = cy_fullness(leaf, NULL);
+	cy_tree_add(&model->waiting_leaves, &leaf->in_waiting, waiting_leaves_order);
 }
 
 static void book_amounts(struct cy_record *record, enum cy_resource r, enum direction direction)
@@ -305,6 +356,8 @@ void cy_ledger_set_node(struct cy_model *model, struct cy_node *node)
 {
 	struct cy_layout *layout = &model->layout;
 
+	cy_set_for_each(cpu, layout->pooled)
+		pool_of(model, cpu)->size = 0;
 	model->node = node;
 	model->limits_stale = true;
 	layout->machine = node->machine;
@@ -313,6 +366,8 @@ void cy_ledger_set_node(struct cy_model *model, struct cy_node *node)
 	hwloc_bitmap_copy(layout->managed, node->managed);
 	hwloc_bitmap_copy(layout->housekeeping, node->housekeeping);
 	update_pooled(layout);
+	cy_set_for_each(cpu, layout->pooled)
+		pool_of(model, cpu)->size += CY_VCORE;
 }
 
 void cy_container_set_usage(struct cy_container *container, const struct cy_usage *usage)

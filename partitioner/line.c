@@ -4,31 +4,6 @@
 #include "partitioner/ledger.h"
 #include "partitioner/workspace.h"
 
-/* How much of its guarantee a queue holds, by its fuller resource. Those with none come last. */
-static int64_t fullness(const struct cy_queue *leaf)
-{
-	const int64_t whole = 1 << 20, last = INT64_MAX / 2;
-	int64_t most = 0;
-
-	cy_for_each_resource(r) {
-		const struct cy_account *account = &leaf->account[r];
-
-		if (account->guaranteed)
-			most = MAX(most, account->allocated * whole / account->guaranteed);
-		else if (r == CY_VCORES || account->allocated)
-			return last + leaf->account[CY_VCORES].allocated;
-	}
-	return most;
-}
-
-int cy_compare_in_line(const struct cy_record *a, const struct cy_record *b)
-{
-	if (a->queue == b->queue)
-		return cy_compare_waiters(a, b);
-	return CY_COMPARE(fullness(a->queue), fullness(b->queue))
-		       ?: CY_COMPARE(a->container->serial, b->container->serial);
-}
-
 bool cy_is_in_line(const struct cy_record *record, cy_usec now)
 {
 	if (record->container->retry_at > now)
@@ -37,26 +12,52 @@ bool cy_is_in_line(const struct cy_record *record, cy_usec now)
 	       !CY_INHERITED(record->queue, stopped, false)->settings->stopped;
 }
 
+static const struct cy_record *first_not_postponed(const struct cy_record *record, cy_usec now)
+{
+	const uint64_t shape = record->shape;
+
+	while (record->container->retry_at > now) {
+		const struct cy_link *next = cy_tree_next(&record->by_shape);
+
+		if (!next || CY_RECORD(next, by_shape)->shape != shape)
+			break;
+		record = CY_RECORD(next, by_shape);
+	}
+	return record;
+}
+
+const struct cy_record *cy_next_in_line(const struct cy_queue *leaf, const struct cy_record *record,
+					cy_usec now)
+{
+	while ((record = cy_next_shape(leaf, record))) {
+		record = first_not_postponed(record, now);
+		if (!record->promise && cy_is_in_line(record, now))
+			break;
+	}
+	return record;
+}
+
+static bool may_hold_room(struct cy_model *model, const struct cy_record *record)
+{
+	cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
+
+	/* One that can never run must hold none. */
+	return cy_is_entitled(model, record->queue, wanted) &&
+	       cy_measure(model, record->spec, wanted, NULL) == 0;
+}
+
 static const struct cy_record *first_entitled(const struct cy_plan *plan, struct cy_queue *leaf)
 {
-	cy_amount wanted[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
-					   leaf->account[CY_MB].least_wanted };
+	const cy_amount least[CY_RESOURCES] = CY_LEAST_WANTED_IN(leaf);
+	const struct cy_record *record = NULL, *first = NULL;
 
-	if (!cy_is_entitled(plan->model, leaf, wanted))
+	if (!cy_is_entitled(plan->model, leaf, least))
 		return NULL;
-	cy_tree_for_each(link, &leaf->waiting) {
-		const struct cy_record *record = CY_RECORD(link, in_queue);
-
-		cy_for_each_resource(r)
-			wanted[r] = cy_record_pending(record, r);
-		/* One with a promise has its room already, and one that can never run must hold
-		 * none. */
-		if (!record->promise && cy_is_entitled(plan->model, leaf, wanted) &&
-		    cy_is_in_line(record, plan->now) &&
-		    cy_measure(plan->model, record->spec, wanted, NULL) == 0)
-			return record;
-	}
-	return NULL;
+	while ((record = cy_next_in_line(leaf, record, plan->now)))
+		if ((!first || cy_compare_waiters(record, first) < 0) &&
+		    may_hold_room(plan->model, record))
+			first = record;
+	return first;
 }
 
 static cy_amount free_for(const struct cy_record *holder, enum cy_resource r)
@@ -78,17 +79,15 @@ static cy_vcores worth_to_holder(const struct cy_model *model, const struct cy_r
 				 unsigned int position, cy_vcores slack)
 {
 	const struct cy_numa_node *node = &model->node->machine->nodes[position];
-	cy_set *cpus = model->workspace->spare;
+	const struct cy_spec *spec = holder->spec;
+	cy_vcores most = model->node->pool_sizes[position];
 
-	if (slack <= 0 || !cy_spec_allows_node(holder->spec, node->number) ||
-	    (holder->spec->cpus && !hwloc_bitmap_intersects(holder->spec->cpus, node->cpus)))
+	if (slack <= 0 || !cy_spec_allows_node(spec, node->number) ||
+	    (spec->cpus && !hwloc_bitmap_intersects(spec->cpus, node->cpus)))
 		return 0;
-	hwloc_bitmap_and(cpus, node->cpus, model->node->managed);
-	if (cy_spec_owns_cores(holder->spec))
-		hwloc_bitmap_andnot(cpus, cpus, model->node->housekeeping);
-	return slack + (hwloc_bitmap_weight(cpus) * CY_VCORE >= holder->size[CY_VCORES]
-				? CY_MAX_CPUS * CY_VCORE
-				: 0);
+	if (cy_spec_owns_cores(spec))
+		most -= cy_vcores_on(model, model->node->housekeeping, position);
+	return slack + (most >= holder->size[CY_VCORES] ? CY_MAX_CPUS * CY_VCORE : 0);
 }
 
 static void locate(struct cy_plan *plan, struct cy_hold *hold)
@@ -122,16 +121,9 @@ const struct cy_hold *cy_line_hold(struct cy_plan *plan)
 
 	cy_shares_refresh(plan->model);
 	hold->holder = NULL;
-	cy_tree_for_each(link, &plan->model->waiting_leaves) {
-		struct cy_queue *leaf = CY_QUEUE(link, in_waiting);
-		const struct cy_record *first;
-
-		if (hold->holder && fullness(leaf) > fullness(hold->holder->queue))
-			continue;
-		first = first_entitled(plan, leaf);
-		if (first && (!hold->holder || cy_compare_in_line(first, hold->holder) < 0))
-			hold->holder = first;
-	}
+	cy_tree_for_each(link, &plan->model->waiting_leaves)
+		if ((hold->holder = first_entitled(plan, CY_QUEUE(link, in_waiting))))
+			break;
 	if (!hold->holder)
 		return NULL;
 	cy_for_each_resource(r)
@@ -140,15 +132,29 @@ const struct cy_hold *cy_line_hold(struct cy_plan *plan)
 	return hold;
 }
 
-const struct cy_hold *cy_hold_against(struct cy_model *model, const struct cy_hold *hold,
-				      const struct cy_record *record)
+static bool comes_before(const struct cy_attempt *attempt, const struct cy_record *holder)
 {
-	const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
+	const struct cy_record *wish = attempt->wish, *had = attempt->had;
+	int64_t fullness = wish->queue->fullness;
 
-	if (!hold || hold->holder->container == record->container)
+	if (wish->queue == holder->queue)
+		return cy_compare_waiters(wish, holder) < 0;
+	/* One that grows is out of the ledger while it is decided, but its queue still has it. */
+	if (had && had->queue == wish->queue)
+		fullness = cy_fullness(wish->queue, had);
+	return (CY_COMPARE(fullness, holder->queue->fullness)
+			?: CY_COMPARE(wish->container->serial, holder->container->serial)) < 0;
+}
+
+const struct cy_hold *cy_hold_against(const struct cy_attempt *attempt, const struct cy_hold *hold)
+{
+	const struct cy_record *wish = attempt->wish;
+	const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(wish);
+
+	if (!hold || hold->holder->container == wish->container)
 		return NULL;
-	return cy_compare_in_line(record, hold->holder) < 0 &&
-			       cy_is_entitled(model, record->queue, wanted)
-		       ? NULL
-		       : hold;
+	if (comes_before(attempt, hold->holder) &&
+	    cy_is_entitled(attempt->plan->model, wish->queue, wanted))
+		return NULL;
+	return hold;
 }

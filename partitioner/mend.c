@@ -3,7 +3,6 @@
 #include "partitioner/node.h"
 #include "partitioner/owners.h"
 #include "partitioner/preempt.h"
-#include "partitioner/workspace.h"
 
 static const char lost_cpus[] = "because the node no longer has the CPUs for it";
 
@@ -59,15 +58,9 @@ static int mend_owners(struct cy_plan *plan, struct cy_error *err)
 	return r;
 }
 
-static bool is_overdrawn(struct cy_model *model, int number)
+static bool is_overdrawn(const struct cy_model *model, int number)
 {
-	const struct cy_numa_node *node = cy_machine_node(model->node->machine, number);
-	cy_set *cpus = model->workspace->spare;
-
-	hwloc_bitmap_zero(cpus);
-	if (node)
-		hwloc_bitmap_and(cpus, node->cpus, model->layout.pooled);
-	return model->pools[number].charged > hwloc_bitmap_weight(cpus) * CY_VCORE;
+	return model->pools[number].charged > model->pools[number].size;
 }
 
 static int compare_losers(const void *a, const void *b)
@@ -83,7 +76,7 @@ static int mend_pool(struct cy_plan *plan, int number, struct cy_error *err)
 {
 	struct cy_model *model = plan->model;
 	CY_AUTO_FREE struct cy_container **charged =
-		calloc(model->n_containers, sizeof(struct cy_container *));
+		calloc(model->pools[number].n_charges, sizeof(struct cy_container *));
 	size_t n = 0;
 	int r = 0;
 
@@ -110,7 +103,7 @@ int cy_mend_containers(struct cy_plan *plan, struct cy_error *err)
 	int r = mend_owners(plan, err);
 
 	for (int number = 0; r == 0 && number <= CY_NO_NODE; number++)
-		if (plan->model->pools[number].charged && is_overdrawn(plan->model, number))
+		if (is_overdrawn(plan->model, number))
 			r = mend_pool(plan, number, err);
 	return r;
 }

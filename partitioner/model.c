@@ -5,6 +5,7 @@
 
 #include "partitioner/ledger.h"
 #include "partitioner/names.h"
+#include "partitioner/node.h"
 #include "partitioner/objects.h"
 #include "partitioner/workspace.h"
 

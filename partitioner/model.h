@@ -68,6 +68,10 @@ struct cy_queue {
 	struct cy_account account[CY_RESOURCES];
 	enum cy_preemption preemption; /* in force */
 	bool ending; /* the config being decided removes it, once its containers have moved out */
+	/* Its place among the leaves that wait: by cy_fullness(), then its first request's serial.
+	 */
+	int64_t fullness;
+	uint64_t first_waiter; /* 0 while nobody waits */
 	struct cy_tree children, containers, waiting, shapes, takeable;
 	struct cy_link by_age, by_path, in_parent, in_waiting;
 	char path[]; /* a/b, or "root" */
@@ -75,6 +79,7 @@ struct cy_queue {
 
 /* A NUMA node's pool, and the other sums that are kept per node. */
 struct cy_pool {
+	cy_vcores size;	   /* its CPUs that nobody owns */
 	cy_vcores charged; /* by `share` containers */
 	unsigned int n_charges;
 	/* The model's own. */
@@ -91,6 +96,7 @@ struct cy_node {
 	struct cy_node_settings *settings;
 	cy_set *managed, *housekeeping;
 	cy_amount capacity[CY_RESOURCES];
+	bool cores_differ; /* in their number of threads */
 	struct cy_chooser *chooser;
 	cy_vcores pool_sizes[]; /* with no owners, by position in the machine's nodes */
 };

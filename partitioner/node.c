@@ -2,6 +2,81 @@
 
 #include "partitioner/decide.h"
 
+/* The first core that can take ordinary work, or its first thread if there is no other core. */
+static void choose_housekeeping(struct cy_node *node)
+{
+	const struct cy_machine *machine = node->machine;
+	int first;
+
+	hwloc_bitmap_andnot(node->housekeeping, node->managed, machine->isolated);
+	if (node->settings->housekeeping &&
+	    hwloc_bitmap_intersects(node->housekeeping, node->settings->housekeeping)) {
+		hwloc_bitmap_and(node->housekeeping, node->housekeeping,
+				 node->settings->housekeeping);
+		return;
+	}
+	first = hwloc_bitmap_first(node->housekeeping);
+	hwloc_bitmap_and(node->housekeeping, node->housekeeping,
+			 machine->cores[machine->cpu[first].core].cpus);
+	if (hwloc_bitmap_isequal(node->housekeeping, node->managed))
+		hwloc_bitmap_only(node->housekeeping, first);
+}
+
+/* Settings outlast hardware: where none of the CPUs that they name will do, the default applies. */
+static void choose_managed(struct cy_node *node)
+{
+	const struct cy_machine *machine = node->machine;
+
+	hwloc_bitmap_and(node->managed, machine->cpus, node->settings->cpus ?: machine->cpus);
+	if (hwloc_bitmap_isincluded(node->managed, machine->isolated))
+		hwloc_bitmap_copy(node->managed, machine->cpus);
+}
+
+struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings *settings)
+{
+	struct cy_node *node =
+		settings ? calloc(1, sizeof(*node) + machine->n_nodes * sizeof(cy_vcores)) : NULL;
+
+	if (!node) {
+		cy_node_settings_free(settings);
+		return NULL;
+	}
+	node->machine = cy_machine_ref(machine);
+	node->settings = settings;
+	node->managed = cy_set_new();
+	node->housekeeping = cy_set_new();
+	node->chooser = cy_chooser_new(machine);
+	if (!node->managed || !node->housekeeping || !node->chooser) {
+		cy_node_free(node);
+		return NULL;
+	}
+	choose_managed(node);
+	choose_housekeeping(node);
+	cy_set_for_each(cpu, node->managed)
+		if (!hwloc_bitmap_isset(machine->isolated, cpu))
+			node->pool_sizes[machine->cpu[cpu].node] += CY_VCORE;
+	for (unsigned int i = 1; i < machine->n_cores; i++)
+		node->cores_differ |= hwloc_bitmap_weight(machine->cores[i].cpus) !=
+				      hwloc_bitmap_weight(machine->cores[0].cpus);
+	node->capacity[CY_VCORES] = hwloc_bitmap_weight(node->managed) * CY_VCORE;
+	node->capacity[CY_MB] = settings->memory == CY_UNSET
+					? machine->memory
+					: MIN(settings->memory, machine->memory);
+	return node;
+}
+
+void cy_node_free(struct cy_node *node)
+{
+	if (!node)
+		return;
+	cy_chooser_free(node->chooser);
+	hwloc_bitmap_free(node->managed);
+	hwloc_bitmap_free(node->housekeeping);
+	cy_node_settings_free(node->settings);
+	cy_machine_unref(node->machine);
+	free(node);
+}
+
 /* Settings that were once good stay so, whatever has since gone offline. */
 static int check_node(const struct cy_node *node, const struct cy_node_settings *before,
 		      struct cy_error *err)

@@ -54,8 +54,7 @@ int cy_lift_notices(struct cy_plan *plan, struct cy_error *err)
 	return r;
 }
 
-/* Gives a claimant the promise that suits things as they are now, with more victims or with none.
- */
+/* Gives a claimant the promise that suits things now, with more victims or with none. */
 static int renew_claim(struct cy_plan *plan, struct cy_container *claimant, struct cy_error *err)
 {
 	struct cy_attempt attempt;
@@ -158,6 +157,21 @@ static int promise_all_again(struct cy_plan *plan)
 	return r ?: cy_check_promises(plan, NULL);
 }
 
+/* Whether the node's sums alone show that the promises cannot all be kept while it stays. */
+static bool is_plainly_needed(const struct cy_model *model, const struct cy_record *victim)
+{
+	cy_for_each_resource(r) {
+		const struct cy_account *node = &model->root->account[r];
+		cy_amount used =
+			node->allocated + cy_spoken_for(node->promised, node->leaving, true);
+
+		if (node->promised &&
+		    used + cy_record_yield(victim, r, victim->notice.kill) > node->ceiling)
+			return true;
+	}
+	return false;
+}
+
 int cy_review_victims(struct cy_plan *plan, struct cy_error *err)
 {
 	const struct cy_record *undeserved = find_undeserved(plan->model);
@@ -166,10 +180,12 @@ int cy_review_victims(struct cy_plan *plan, struct cy_error *err)
 		return spare(plan, undeserved, err);
 	cy_tree_for_each(link, &plan->model->notices) {
 		const struct cy_record *victim = CY_RECORD(link, in_model);
-		struct cy_container *claimant = claimant_of(plan->model, victim);
+		struct cy_container *claimant;
 		int r;
 
-		if (!is_open_to_review(plan->model, victim) || !claimant)
+		if (!is_open_to_review(plan->model, victim) ||
+		    is_plainly_needed(plan->model, victim) ||
+		    !(claimant = claimant_of(plan->model, victim)))
 			continue;
 		r = spare(plan, victim, err);
 		/* Its own claimant nearly always answers the question. */

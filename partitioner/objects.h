@@ -35,7 +35,3 @@ struct cy_container *cy_container_new(struct cy_model *model, const char *id, ui
 void cy_container_free(struct cy_model *model, struct cy_container *container);
 
 struct cy_queue *cy_queue_new(struct cy_model *model, struct cy_queue *parent, const char *name);
-
-/* Takes the settings, even if it fails, and a reference to the machine. */
-struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings *settings);
-void cy_node_free(struct cy_node *node);

@@ -4,6 +4,7 @@
 
 #include "common/reader.h"
 #include "partitioner/names.h"
+#include "partitioner/node.h"
 #include "partitioner/queues.h"
 
 #define PROMISED "promised."

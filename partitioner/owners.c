@@ -175,10 +175,10 @@ static struct cy_pick *pick_held(const struct cy_attempt *attempt, const struct 
 	for (unsigned int i = 0; i < room->machine->n_nodes; i++) {
 		if (!hwloc_bitmap_intersects(w->held, room->machine->nodes[i].cpus))
 			continue;
-		hwloc_bitmap_and(w->spare, w->held, room->machine->nodes[i].cpus);
 		w->pick.pools[w->pick.n].position = i;
 		w->pick.pools[w->pick.n++].vcores =
-			attempt->spec->isolated ? 0 : hwloc_bitmap_weight(w->spare) * CY_VCORE;
+			attempt->spec->isolated ? 0
+						: cy_vcores_on(attempt->plan->model, w->held, i);
 	}
 	return &w->pick;
 }
@@ -196,6 +196,14 @@ static bool overdraws(const struct cy_room *room, const struct cy_pick *pick)
 	return false;
 }
 
+/* Limits each node to the whole CPUs in so many vcores. */
+static const unsigned int *limit_nodes(struct cy_workspace *w, const cy_vcores *space)
+{
+	for (unsigned int i = 0; i < w->room.machine->n_nodes; i++)
+		w->node_cpus[i] = MAX(space[i], 0) / CY_VCORE;
+	return w->node_cpus;
+}
+
 /* If a choice as good as the workspace's `held` moves nobody, it takes that one's place. */
 static void prefer_no_move(const struct cy_attempt *attempt, struct cy_core_query query,
 			   const struct cy_spread *best)
@@ -204,7 +212,7 @@ static void prefer_no_move(const struct cy_attempt *attempt, struct cy_core_quer
 	struct cy_workspace *w = model->workspace;
 	struct cy_spread spread;
 
-	query.node_cpus = w->strict;
+	query.node_cpus = limit_nodes(w, w->room.slack);
 	query.max_nodes = best->nodes;
 	if (cy_choose_cores(model->node->chooser, &query, w->other, &spread) &&
 	    cy_spread_compare(&spread, best) <= 0)
@@ -219,25 +227,22 @@ static int choose(struct cy_attempt *attempt, struct cy_room *room, struct cy_co
 {
 	struct cy_workspace *w = attempt->plan->model->workspace;
 	struct cy_chooser *chooser = attempt->plan->model->node->chooser;
+	cy_vcores *space = cy_space_with_moves(w);
+	unsigned int nodes, cpus;
 	struct cy_spread best;
-	unsigned int nodes, cpus, stuck;
 
 	if (!draws_on_pools(attempt))
 		return cy_choose_cores(chooser, &query, w->held, &best) ? 0 : -ENOSPC;
-	for (unsigned int i = 0; i < room->machine->n_nodes; i++) {
-		w->strict[i] = MAX(room->slack[i], 0) / CY_VCORE;
-		w->loose[i] = MAX(room->slack[i] + room->movable[i], 0) / CY_VCORE;
-	}
-	query.node_cpus = w->loose;
-	while (room->total >= attempt->size[CY_VCORES] &&
-	       cy_choose_cores(chooser, &query, w->held, &best)) {
+	while (room->total >= attempt->size[CY_VCORES]) {
+		query.node_cpus = limit_nodes(w, space);
+		if (!cy_choose_cores(chooser, &query, w->held, &best))
+			break;
 		if (!overdraws(room, pick_held(attempt, room)))
 			return 0;
-		if (cy_could_make_way(attempt, &w->pick, &stuck)) {
+		if (cy_could_make_way(attempt, &w->pick, space)) {
 			prefer_no_move(attempt, query, &best);
 			return 0;
 		}
-		w->loose[stuck] = w->strict[stuck];
 	}
 	query.node_cpus = NULL;
 	if (cy_measure_cores(chooser, &query, &nodes, &cpus))
@@ -306,8 +311,8 @@ static int fit_any_kind(struct cy_attempt *attempt, struct cy_room *room, bool k
 
 static int fit_listed(struct cy_attempt *attempt, struct cy_room *room)
 {
-	cy_set *held = attempt->plan->model->workspace->held;
-	unsigned int stuck;
+	struct cy_workspace *w = attempt->plan->model->workspace;
+	cy_set *held = w->held;
 
 	listed_cpus(room->machine, attempt->spec, held);
 	if (!hwloc_bitmap_isincluded(attempt->spec->cpus, room->free) ||
@@ -315,10 +320,9 @@ static int fit_listed(struct cy_attempt *attempt, struct cy_room *room)
 	    memory_near(room, held) < cy_spec_memory_to_bind(attempt->spec))
 		return -ENOSPC;
 	attempt->lack.cores = false;
-	return !draws_on_pools(attempt) ||
-			       cy_could_make_way(attempt, pick_held(attempt, room), &stuck)
-		       ? 0
-		       : -ENOSPC;
+	if (!draws_on_pools(attempt))
+		return 0;
+	return cy_could_make_way(attempt, pick_held(attempt, room), w->space) ? 0 : -ENOSPC;
 }
 
 static void running_cpus(const struct cy_attempt *attempt, const struct cy_machine *machine,

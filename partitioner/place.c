@@ -190,8 +190,7 @@ static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing,
 		attempt->tie = loose || changed & where_keys ? CY_PREFER : CY_KEEP;
 }
 
-/* A placement that runs is refused rather than sent back to wait, unless it is still being written.
- */
+/* One that runs is refused rather than sent back to wait, unless it is still being written. */
 static bool may_wait(const struct cy_attempt *attempt, const struct cy_placing *placing,
 		     const struct cy_record *was)
 {
@@ -228,8 +227,7 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 {
 	bool resized = !was || changed & (where_keys | size_keys);
 	int impossible = resized ? cy_measure(plan->model, wish->spec, wish->size, err) : 0;
-	/* The room that a running container has is not free, so the first in line holds none of it.
-	 */
+	/* A running container's room is not free, so the first in line holds none of it. */
 	bool running = was && was->state == CY_RUNNING;
 	const struct cy_hold *hold = running ? cy_line_hold(plan) : NULL;
 	struct cy_attempt attempt;
@@ -251,9 +249,9 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 		cy_advise(&attempt, was, err);
 	if (r < 0 || wish->state == CY_PREEMPTING)
 		return r;
-	if (!running && (plan->model->n_waiting > 1))
+	if (!running && plan->model->n_waiting > 1)
 		hold = cy_line_hold(plan);
-	attempt.hold = cy_hold_against(plan->model, hold, wish);
+	attempt.hold = cy_hold_against(&attempt, hold);
 	return find_room(&attempt, placing, was, err);
 }
 

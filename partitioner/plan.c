@@ -1,5 +1,6 @@
 #include "partitioner/edit.h"
 #include "partitioner/ledger.h"
+#include "partitioner/node.h"
 #include "partitioner/shares.h"
 
 /* A plan that was larger than this gives its storage back. */

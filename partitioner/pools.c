@@ -24,14 +24,15 @@ static bool usable(const struct cy_room *room, const struct cy_spec *spec,
 static bool pick_one(const struct cy_room *room, const struct cy_spec *spec,
 		     const struct offer *offer, struct cy_pick *pick)
 {
+	const cy_mib memory = cy_spec_memory_to_bind(spec);
 	int best = -1;
 
 	for (int i = 0; i < (int)room->machine->n_nodes; i++) {
-		if (offer->space[i] < spec->vcores || !usable(room, spec, offer, i) ||
-		    offer->memory[i] < cy_spec_memory_to_bind(spec))
-			continue;
-		if (best < 0 || i == offer->preferred ||
-		    (best != offer->preferred && room->slack[i] > room->slack[best]))
+		bool is_better = best < 0 || i == offer->preferred ||
+				 (best != offer->preferred && room->slack[i] > room->slack[best]);
+
+		if (is_better && offer->space[i] >= spec->vcores && offer->memory[i] >= memory &&
+		    cy_spec_allows_node(spec, room->machine->nodes[i].number))
 			best = i;
 	}
 	pick->n = 1;
@@ -127,16 +128,11 @@ static bool pick_crowded(const struct cy_attempt *attempt, const struct cy_room 
 			 struct offer *offer)
 {
 	struct cy_workspace *workspace = attempt->plan->model->workspace;
-	unsigned int stuck;
 
-	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
-		workspace->space[i] = room->slack[i] + room->movable[i];
-	offer->space = workspace->space;
-	while (pick_pools(workspace, room, attempt->spec, offer, &workspace->pick)) {
-		if (cy_could_make_way(attempt, &workspace->pick, &stuck))
+	offer->space = cy_space_with_moves(workspace);
+	while (pick_pools(workspace, room, attempt->spec, offer, &workspace->pick))
+		if (cy_could_make_way(attempt, &workspace->pick, workspace->space))
 			return true;
-		workspace->space[stuck] = room->slack[stuck];
-	}
 	return false;
 }
 

@@ -195,61 +195,91 @@ static int search_exhaustively(struct cy_hunt *hunt, struct victims *victims)
 	return n <= FEW_CANDIDATES ? try_combinations(hunt, victims, candidates, n) : -ENOSPC;
 }
 
+/* Whether it is a `share` container that any one pool could take. */
+static bool is_footloose(const struct cy_record *record)
+{
+	return !record->grant.held && record->grant.n_charges == 1 && !record->grant.mems &&
+	       !record->spec->nodes && !record->spec->near;
+}
+
+/* Starts over from the mark, with each queue's largest and then the rest from the cheapest. */
+static int sweep_largest_first(struct cy_hunt *hunt, struct victims *victims, size_t mark)
+{
+	int r;
+
+	cy_plan_rewind(hunt->attempt->plan, mark);
+	forget(victims, 0);
+	hunt->largest = true;
+	r = sweep(hunt, victims);
+	hunt->largest = false;
+	return cy_is_lack_of_room(r) ? sweep(hunt, victims) : r;
+}
+
+/* Many small ones that could all move make the same room wherever they lie. */
+static bool place_matters(const struct cy_attempt *attempt, const struct victims *victims)
+{
+	for (size_t i = 0; i < victims->n; i++)
+		if (!is_footloose(victims->list[i].record))
+			return true;
+	return victims->n <= FEW_CANDIDATES || attempt->lack.cores;
+}
+
 /*
  * A small victim can use up a queue's surplus where a large one would have been enough, and so
- * can one on the wrong node. The second search goes node by node and starts with the largest.
+ * can one on the wrong node. So after the cheapest come the largest: node by node, then anywhere.
  */
 static int search(struct cy_hunt *hunt, struct victims *victims)
 {
 	struct cy_plan *plan = hunt->attempt->plan;
-	const struct cy_machine *machine = plan->model->node->machine;
-	size_t mark = plan->n_changes;
+	const struct cy_node *node = plan->model->node;
+	const size_t mark = plan->n_changes;
 	int r = sweep(hunt, victims);
-	bool hopeful = victims->n;
+	bool by_node = node->machine->n_nodes > 1 && place_matters(hunt->attempt, victims);
 
-	for (unsigned int i = machine->n_nodes > 1 ? 0 : 1;
-	     hopeful && cy_is_lack_of_room(r) && i <= machine->n_nodes; i++) {
-		hunt->node = i < machine->n_nodes ? machine->nodes[i].number : -1;
-		if (hunt->node >= 0 && (!plan->model->node->pool_sizes[i] ||
-					!cy_spec_allows_node(hunt->attempt->spec, hunt->node)))
-			continue;
-		cy_plan_rewind(plan, mark);
-		forget(victims, 0);
-		for (int round = 0; cy_is_lack_of_room(r) && round < 2; round++) {
-			hunt->largest = round == 0;
-			r = sweep(hunt, victims);
-		}
+	if (!cy_is_lack_of_room(r) || !victims->n)
+		return r;
+	for (unsigned int i = 0; by_node && cy_is_lack_of_room(r) && i < node->machine->n_nodes;
+	     i++) {
+		hunt->node = node->machine->nodes[i].number;
+		if (node->pool_sizes[i] && cy_spec_allows_node(hunt->attempt->spec, hunt->node))
+			r = sweep_largest_first(hunt, victims, mark);
 	}
-	if (!hopeful || !cy_is_lack_of_room(r))
+	hunt->node = -1;
+	if (cy_is_lack_of_room(r))
+		r = sweep_largest_first(hunt, victims, mark);
+	if (!cy_is_lack_of_room(r))
 		return r;
 	cy_plan_rewind(plan, mark);
 	forget(victims, 0);
 	return search_exhaustively(hunt, victims);
 }
 
-/* Two `share` containers that are alike free the same room, so one answers for both. */
-static bool frees_the_same(const struct cy_record *a, const struct cy_record *b)
+/*
+ * Whether there is no room with `a` if there is none with `b`. Among many victims it hardly matters
+ * which pool one lies in, and asking for each would cost as much as moving them all.
+ */
+static bool takes_as_much(const struct cy_record *a, const struct cy_record *b, bool many)
 {
-	if (a->grant.held || b->grant.held || a->grant.n_charges != 1 || b->grant.n_charges != 1)
+	if (!is_footloose(a) || !is_footloose(b) || a->spec->any_numa != b->spec->any_numa ||
+	    cy_victim_yield(a, CY_MB) < cy_victim_yield(b, CY_MB))
 		return false;
-	return a->grant.charges->node == b->grant.charges->node && !a->grant.mems &&
-	       !b->grant.mems && a->spec->any_numa == b->spec->any_numa && !a->spec->nodes &&
-	       !b->spec->nodes && !a->spec->near && !b->spec->near &&
-	       a->size[CY_VCORES] == b->size[CY_VCORES] &&
-	       cy_victim_yield(a, CY_MB) == cy_victim_yield(b, CY_MB);
+	if (many)
+		return a->size[CY_VCORES] >= b->size[CY_VCORES];
+	return a->size[CY_VCORES] == b->size[CY_VCORES] &&
+	       a->grant.charges->node == b->grant.charges->node;
 }
 
 static bool is_known_necessary(const struct victims *victims, size_t i)
 {
 	for (size_t j = i + 1; j < victims->n; j++)
 		if (victims->list[j].vital &&
-		    frees_the_same(victims->list[i].record, victims->list[j].record))
+		    takes_as_much(victims->list[i].record, victims->list[j].record,
+				  victims->n > FEW_CANDIDATES))
 			return true;
 	return false;
 }
 
-/* Lets off, last first, each victim that the request can do without. Returns how many it let off.
- */
+/* Lets off, last first, each victim that the request can do without. Returns how many. */
 static int spare_some(struct cy_attempt *attempt, struct victims *victims)
 {
 	struct cy_plan *plan = attempt->plan;
@@ -368,6 +398,7 @@ int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)
 
 	if (!cy_may_preempt(attempt))
 		return -ENOSPC;
+	cy_list_sources(attempt->plan);
 	own.future = may_wait;
 	own.preempts = true;
 	r = preempt(&own, may_wait);

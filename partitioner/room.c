@@ -24,7 +24,7 @@ unsigned int cy_attempt_may_span(const struct cy_attempt *attempt)
 	return had->grant.n_charges;
 }
 
-static cy_vcores vcores_on(struct cy_model *model, const cy_set *cpus, unsigned int position)
+cy_vcores cy_vcores_on(const struct cy_model *model, const cy_set *cpus, unsigned int position)
 {
 	cy_set *both = model->workspace->spare;
 
@@ -77,6 +77,7 @@ struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 	struct cy_model *model = attempt->plan->model;
 	struct cy_room *room = &model->workspace->room;
 	const struct cy_grant *kept = &attempt->wish->grant;
+	bool cores_are_leaving = attempt->future && !hwloc_bitmap_iszero(model->leaving_cpus);
 
 	room->machine = model->node->machine;
 	room->total = 0;
@@ -84,7 +85,7 @@ struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 		const struct cy_numa_node *node = &room->machine->nodes[i];
 		const struct cy_pool *pool = &model->pools[node->number];
 
-		room->size[i] = vcores_on(model, model->layout.pooled, i);
+		room->size[i] = pool->size;
 		room->slack[i] = room->size[i] - pool->charged -
 				 (attempt->hold ? attempt->hold->on_node[i] : 0) -
 				 cy_spoken_for(pool->promised[CY_VCORES], pool->leaving[CY_VCORES],
@@ -98,8 +99,8 @@ struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 				kept->charges[c].node == node->number ? kept->charges[c].memory : 0;
 		room->memory[i] = MAX(room->memory[i], 0);
 		room->total += room->slack[i];
-		if (attempt->future)
-			room->size[i] += vcores_on(model, model->leaving_cpus, i);
+		if (cores_are_leaving)
+			room->size[i] += cy_vcores_on(model, model->leaving_cpus, i);
 	}
 	survey_cpus(attempt, room->free);
 	return room;

@@ -45,6 +45,16 @@ static inline cy_amount cy_attempt_wants(const struct cy_attempt *attempt, enum 
 	return attempt->size[r] - cy_record_allocated(attempt->wish, r);
 }
 
+/* Whether its leaf, with it, would hold more than its guarantee. */
+static inline bool cy_attempt_exceeds_guarantee(const struct cy_attempt *attempt,
+						enum cy_resource r)
+{
+	const struct cy_account *account = &attempt->wish->queue->account[r];
+
+	return account->allocated + account->promised + cy_attempt_wants(attempt, r) >
+	       account->guaranteed;
+}
+
 /* A container may stay on as many nodes as it had, though a new one would have to do with fewer. */
 unsigned int cy_attempt_may_span(const struct cy_attempt *attempt);
 
@@ -79,6 +89,8 @@ cy_mib cy_spec_memory_to_bind(const struct cy_spec *spec);
 bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec,
 		   const struct cy_pick *pick, struct cy_grant *grant);
 
+/* How many of the CPUs lie on the node at this position. */
+cy_vcores cy_vcores_on(const struct cy_model *model, const cy_set *cpus, unsigned int position);
 /* The position of a node, or -1. */
 int cy_node_position(const struct cy_machine *machine, int number);
 

@@ -1,4 +1,5 @@
 /* Serves those who wait, one at a time, until the node has settled. */
+#include "common/hash.h"
 #include "partitioner/decide.h"
 #include "partitioner/fit.h"
 #include "partitioner/ledger.h"
@@ -6,6 +7,17 @@
 #include "partitioner/notices.h"
 #include "partitioner/preempt.h"
 #include "partitioner/workspace.h"
+
+/*
+ * One walk along the line. Nothing changes until someone is served, so what the node could not do
+ * for one request it cannot do for a like one of another queue.
+ */
+struct round {
+	struct cy_plan *plan;
+	const struct cy_hold *hold;
+	bool knows_hold;
+	uint64_t failures[509]; /* the latest fingerprint for each slot */
+};
 
 /* A demoted container's memory is still where it was, so it goes back there if it can. */
 static int try_at_home(const struct cy_attempt *attempt)
@@ -20,31 +32,92 @@ static int try_at_home(const struct cy_attempt *attempt)
 	return cy_try(&home, NULL, NULL);
 }
 
-/* Returns 1 if the plan now has something for this container. */
-static int serve(struct cy_plan *plan, const struct cy_record *record, const struct cy_hold *hold,
-		 struct cy_error *err)
+static int try_free_room(struct cy_attempt *attempt)
 {
-	struct cy_container *container = record->container;
-	bool claims = record->promise;
-	struct cy_attempt attempt;
-	int r = claims ? cy_withdraw_promise(plan, record, err) : 0;
+	int r = try_at_home(attempt);
 
-	if (r < 0)
-		return r;
-	attempt = cy_attempt_for(plan, container->record);
-	attempt.claimant = claims;
-	attempt.hold = claims ? NULL : cy_hold_against(plan->model, hold, record);
-	r = try_at_home(&attempt);
-	if (cy_is_lack_of_room(r))
-		r = cy_try(&attempt, NULL, NULL);
-	if (cy_is_lack_of_room(r) && !claims)
-		r = cy_preempt(&attempt, true, NULL);
-	if (r == 0) {
+	return cy_is_lack_of_room(r) ? cy_try(attempt, NULL, NULL) : r;
+}
+
+/* Returns 1 if the plan now has something for this container. */
+static int conclude(struct cy_plan *plan, struct cy_container *container, int result,
+		    struct cy_error *err)
+{
+	if (result == 0) {
 		plan->subject = container;
 		return 1;
 	}
 	cy_plan_rewind(plan, 0);
-	return cy_is_lack_of_room(r) ? 0 : cy_fail_oom(err);
+	return cy_is_lack_of_room(result) ? 0 : cy_fail_oom(err);
+}
+
+/* Whether it was the node that lacked, rather than something of its own queues. */
+static bool lacks_only_the_node(const struct cy_attempt *attempt)
+{
+	const struct cy_model *model = attempt->plan->model;
+	const struct cy_queue *vcores = attempt->lack.under[CY_VCORES];
+	const struct cy_queue *memory = attempt->lack.under[CY_MB];
+
+	/* Which cores a queue can pay for is its own matter. */
+	if (cy_spec_owns_cores(attempt->spec) && model->node->cores_differ)
+		return false;
+	return (vcores || memory) && (!vcores || vcores == model->root) &&
+	       (!memory || memory == model->root);
+}
+
+static uint64_t *slot_of(struct round *round, uint64_t fingerprint)
+{
+	return &round->failures[fingerprint % CY_COUNT(round->failures)];
+}
+
+/* Whom it may preempt depends on its own queue only if it would end above its guarantee. */
+static uint64_t fingerprint_of_hunt(const struct cy_attempt *attempt, uint64_t of_request)
+{
+	const struct cy_queue *leaf = attempt->wish->queue;
+	uint64_t traits[] = { of_request, leaf->parent->serial, 0 };
+
+	cy_for_each_resource(r)
+		traits[2] |= (uint64_t)cy_attempt_exceeds_guarantee(attempt, r) << r;
+	traits[1] = traits[2] ? traits[1] : 0;
+	return cy_hash((const char *)traits, sizeof(traits));
+}
+
+static int preempt_unless_in_vain(struct round *round, struct cy_attempt *attempt,
+				  uint64_t of_request)
+{
+	uint64_t fingerprint;
+	int r;
+
+	if (!cy_may_preempt(attempt))
+		return -ENOSPC;
+	if (*slot_of(round, of_request) != of_request ||
+	    cy_check_ceilings(attempt, NULL) == -EDQUOT)
+		return cy_preempt(attempt, true, NULL);
+	fingerprint = fingerprint_of_hunt(attempt, of_request);
+	r = *slot_of(round, fingerprint) == fingerprint ? -ENOSPC : cy_preempt(attempt, true, NULL);
+	*slot_of(round, fingerprint) = fingerprint;
+	return r;
+}
+
+static int serve(struct round *round, const struct cy_record *record, struct cy_error *err)
+{
+	struct cy_attempt attempt = cy_attempt_for(round->plan, record);
+	uint64_t fingerprint;
+	int r = -ENOSPC;
+
+	if (!round->knows_hold)
+		round->hold = cy_line_hold(round->plan);
+	round->knows_hold = true;
+	attempt.hold = cy_hold_against(&attempt, round->hold);
+	fingerprint = record->shape + !attempt.hold;
+	if (*slot_of(round, fingerprint) != fingerprint) {
+		r = try_free_room(&attempt);
+		if (cy_is_lack_of_room(r) && lacks_only_the_node(&attempt))
+			*slot_of(round, fingerprint) = fingerprint;
+	}
+	if (cy_is_lack_of_room(r))
+		r = preempt_unless_in_vain(round, &attempt, fingerprint);
+	return conclude(round->plan, record->container, r, err);
 }
 
 static bool is_free(struct cy_queue *leaf, const cy_amount wanted[CY_RESOURCES])
@@ -74,78 +147,71 @@ static bool is_in_reach(struct cy_model *model, struct cy_queue *leaf,
 	return true;
 }
 
-/* The first of this shape that nothing but room holds back; or NULL. */
-static const struct cy_record *first_in_line(const struct cy_record *record, cy_usec now)
+static int compare_waiters(const void *a, const void *b)
 {
-	const uint64_t shape = record->shape;
-
-	while (record->container->retry_at > now) {
-		const struct cy_link *next = cy_tree_next(&record->by_shape);
-
-		if (!next || CY_RECORD(next, by_shape)->shape != shape)
-			return NULL;
-		record = CY_RECORD(next, by_shape);
-	}
-	return !record->promise && cy_is_in_line(record, now) ? record : NULL;
+	return cy_compare_waiters(*(const struct cy_record *const *)a,
+				  *(const struct cy_record *const *)b);
 }
 
-/* A thousand jobs of one shape need one try between them, so only the first of each joins. */
-static size_t join_line(const struct cy_plan *plan, struct cy_queue *leaf,
-			const struct cy_record **line)
+/* Lists those of a leaf who are worth a try, in order. Returns how many. */
+static size_t line_up(const struct cy_plan *plan, struct cy_queue *leaf,
+		      const struct cy_record **line)
 {
-	cy_amount least[CY_RESOURCES] = { leaf->account[CY_VCORES].least_wanted,
-					  leaf->account[CY_MB].least_wanted };
+	const cy_amount least[CY_RESOURCES] = CY_LEAST_WANTED_IN(leaf);
+	const struct cy_record *record = NULL;
 	size_t n = 0;
 
 	if (!is_in_reach(plan->model, leaf, least))
 		return 0;
-	least[CY_VCORES] = least[CY_MB] = INT64_MAX;
-	for (const struct cy_record *record = NULL; (record = cy_next_shape(leaf, record));) {
-		const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
-
-		cy_for_each_resource(r)
-			leaf->account[r].least_wanted = least[r] = MIN(least[r], wanted[r]);
-		if (is_in_reach(plan->model, leaf, wanted) &&
-		    (line[n] = first_in_line(record, plan->now)))
-			n++;
-	}
+	while ((record = cy_next_in_line(leaf, record, plan->now)))
+		if (is_in_reach(plan->model, leaf, (cy_amount[CY_RESOURCES])CY_WANTED_BY(record)))
+			line[n++] = record;
+	if (n > 1)
+		qsort(line, n, sizeof(const struct cy_record *), compare_waiters);
+	else if (n == 0)
+		cy_ledger_recount_least_wanted(leaf);
 	return n;
-}
-
-static int compare_places(const void *a, const void *b)
-{
-	return cy_compare_in_line(*(const struct cy_record *const *)a,
-				  *(const struct cy_record *const *)b);
 }
 
 static int serve_line(struct cy_plan *plan, struct cy_error *err)
 {
 	const struct cy_record **line = plan->model->workspace->line;
-	const struct cy_hold *hold;
-	size_t n = 0;
-	int r = 0;
+	struct round round = { plan };
 
-	cy_tree_for_each(link, &plan->model->waiting_leaves)
-		n += join_line(plan, CY_QUEUE(link, in_waiting), line + n);
-	if (!n)
-		return 0;
-	hold = cy_line_hold(plan);
-	qsort(line, n, sizeof(const struct cy_record *), compare_places);
-	for (size_t i = 0; r == 0 && i < n; i++)
-		r = serve(plan, line[i], hold, err);
-	return r;
+	cy_tree_for_each(link, &plan->model->waiting_leaves) {
+		size_t n = line_up(plan, CY_QUEUE(link, in_waiting), line);
+
+		for (size_t i = 0; i < n; i++) {
+			int r = serve(&round, line[i], err);
+
+			if (r)
+				return r;
+		}
+	}
+	return 0;
+}
+
+static int serve_claim(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err)
+{
+	struct cy_container *container = record->container;
+	struct cy_attempt attempt;
+	int r = cy_withdraw_promise(plan, record, err);
+
+	if (r < 0)
+		return r;
+	attempt = cy_attempt_for(plan, container->record);
+	attempt.claimant = true;
+	return conclude(plan, container, try_free_room(&attempt), err);
 }
 
 /* Room that was cleared for someone goes to them before anyone else. */
 static int serve_claims(struct cy_plan *plan, struct cy_error *err)
 {
-	const struct cy_model *model = plan->model;
-
-	cy_tree_for_each(link, &model->claims) {
+	cy_tree_for_each(link, &plan->model->claims) {
 		const struct cy_record *record = CY_RECORD(link, in_model);
 		const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(record);
 		int r = is_free(record->queue, wanted) && cy_is_in_line(record, plan->now)
-				? serve(plan, record, NULL, err)
+				? serve_claim(plan, record, err)
 				: 0;
 
 		if (r)
@@ -191,47 +257,4 @@ void cy_container_postpone(struct cy_model *model, struct cy_container *containe
 	container->retry_at = model->retry_at;
 	free(container->obstacle);
 	container->obstacle = strdup(obstacle);
-}
-
-static void show_why_it_waits(struct cy_model *model, const struct cy_record *record,
-			      struct cy_buf *buf)
-{
-	const struct cy_queue *stopped = CY_INHERITED(record->queue, stopped, false);
-	struct cy_plan plan = { .model = model };
-	struct cy_attempt attempt = cy_attempt_for(&plan, record);
-	struct cy_error why;
-
-	if (record->container->obstacle)
-		cy_buf_puts(buf, record->container->obstacle);
-	else if (stopped->settings->stopped && record->state == CY_PENDING)
-		cy_buf_printf(buf, "queue %s is stopped", stopped->path);
-	else if (record->promise)
-		cy_buf_puts(buf, "its room is being cleared: containers are under notice");
-	else if (cy_check_ceilings(&attempt, &why) < 0 ||
-		 cy_measure(model, record->spec, attempt.size, &why) < 0)
-		cy_buf_puts(buf, why.text);
-	else
-		cy_buf_puts(
-			buf,
-			"the free room is held for a request ahead of it, or is not on the cores or NUMA nodes that it needs");
-}
-
-void cy_container_show_reason(struct cy_model *model, const struct cy_container *container,
-			      struct cy_buf *buf)
-{
-	const struct cy_record *record = container->record;
-
-	if (record->state == CY_RUNNING)
-		return;
-	if (record->parent)
-		cy_buf_printf(buf, "it is within %s, which is %s", record->parent->id,
-			      cy_state_names[record->state]);
-	else if (record->state == CY_PENDING)
-		show_why_it_waits(model, record, buf);
-	else
-		cy_buf_printf(buf, "%s %s",
-			      record->state == CY_PREEMPTED ? "demoted"
-			      : record->notice.kill	    ? "to be killed"
-							    : "to be demoted",
-			      record->notice.cause);
 }

@@ -1,9 +1,9 @@
 #include "partitioner/shares.h"
 
+#include "partitioner/ledger.h"
 #include "partitioner/workspace.h"
 
-/* Fractions of a unit. The slack makes a sum of thirds that falls short by rounding come out whole.
- */
+/* Fractions of a unit. With the slack, thirds that were rounded down still add up to a whole. */
 enum { EXACT = 1 << 20, SLACK = 1 << 10 };
 
 static cy_amount whole(int64_t exact)
@@ -86,7 +86,7 @@ static bool update_demand(struct cy_queue *queue, enum cy_resource r)
 	return true;
 }
 
-static void refresh(struct cy_queue *queue)
+static void refresh(struct cy_model *model, struct cy_queue *queue)
 {
 	queue->preemption = queue->settings->preemption ?: queue->parent->preemption;
 	cy_for_each_resource(r) {
@@ -100,7 +100,8 @@ static void refresh(struct cy_queue *queue)
 		divide_limits(queue, r);
 	}
 	cy_for_each_child(child, queue)
-		refresh(child);
+		refresh(model, child);
+	cy_ledger_line_up(model, queue);
 	cy_for_each_resource(r)
 		update_demand(queue, r);
 }
@@ -115,12 +116,13 @@ void cy_shares_refresh(struct cy_model *model)
 		account->exact_guaranteed = account->exact_ceiling =
 			model->node->capacity[r] * EXACT;
 	}
-	refresh(model->root);
+	refresh(model, model->root);
 	model->limits_stale = false;
 }
 
 void cy_shares_touch(struct cy_model *model, struct cy_queue *leaf)
 {
+	cy_ledger_line_up(model, leaf);
 	if (model->limits_stale)
 		return;
 	cy_for_each_resource(r)

@@ -66,12 +66,9 @@ static bool respects_guarantees(const struct cy_attempt *attempt, const struct c
 				enum cy_resource r)
 {
 	const struct cy_queue *asking = attempt->wish->queue;
-	const struct cy_account *account = &asking->account[r];
 	cy_amount yield = cy_victim_yield(victim, r);
 
-	if (!attempt->lack.under[r] || !yield ||
-	    account->allocated + account->promised + cy_attempt_wants(attempt, r) <=
-		    account->guaranteed)
+	if (!attempt->lack.under[r] || !yield || !cy_attempt_exceeds_guarantee(attempt, r))
 		return true;
 	for (const struct cy_queue *top = victim->queue; !cy_queue_is_within(asking, top);
 	     top = top->parent)
@@ -119,24 +116,50 @@ static int compare_sources(const struct cy_link *a, const struct cy_link *b)
 	return cy_compare_victims(source_of(a)->next, source_of(b)->next);
 }
 
-void cy_hunt_start(struct cy_hunt *hunt)
+static bool is_in_surplus(struct cy_model *model, struct cy_queue *leaf, enum cy_resource r)
 {
-	struct cy_model *model = hunt->attempt->plan->model;
-	struct cy_source *source = model->workspace->sources;
+	return lasting(leaf, r) > leaf->account[r].guaranteed &&
+	       lasting(leaf, r) > cy_fair_share(model, leaf, r);
+}
 
-	hunt->sources = (struct cy_tree){ 0 };
+void cy_list_sources(const struct cy_plan *plan)
+{
+	struct cy_model *model = plan->model;
+	struct cy_workspace *workspace = model->workspace;
+	/* All who wait see the same model, until one of them is served. */
+	uint64_t version = plan->n_changes ? 0 : model->generation + 1;
+
+	if (version && version == workspace->sources_version)
+		return;
+	workspace->sources_version = version;
+	workspace->n_sources = 0;
 	cy_tree_for_each(link, &model->queues) {
 		struct cy_queue *leaf = CY_QUEUE(link, by_age);
 
-		if (!leaf->takeable.root || leaf == hunt->attempt->wish->queue ||
-		    leaf->preemption == CY_PREEMPT_OFF)
+		if (!leaf->takeable.root || leaf->preemption == CY_PREEMPT_OFF)
 			continue;
-		if (!is_source(hunt, leaf) || (!hunt->may_wait && !cy_yields_at_once(leaf)))
+		if (is_in_surplus(model, leaf, CY_VCORES) ||
+		    (leaf->preemption == CY_PREEMPT_KILL && is_in_surplus(model, leaf, CY_MB)))
+			workspace->sources[workspace->n_sources++].leaf = leaf;
+	}
+}
+
+void cy_hunt_start(struct cy_hunt *hunt)
+{
+	struct cy_workspace *workspace = hunt->attempt->plan->model->workspace;
+
+	hunt->sources = (struct cy_tree){ 0 };
+	for (size_t i = 0; i < workspace->n_sources; i++) {
+		struct cy_source *source = &workspace->sources[i];
+		struct cy_queue *leaf = source->leaf;
+
+		if (!leaf->takeable.root || leaf == hunt->attempt->wish->queue ||
+		    !is_source(hunt, leaf) || (!hunt->may_wait && !cy_yields_at_once(leaf)))
 			continue;
 		source->next = hunt->largest ? largest_of(hunt, leaf)
 					     : CY_RECORD(cy_tree_first(&leaf->takeable), in_queue);
 		if (source->next)
-			cy_tree_add(&hunt->sources, &source++->link, compare_sources);
+			cy_tree_add(&hunt->sources, &source->link, compare_sources);
 	}
 }
 

@@ -11,6 +11,8 @@ struct cy_hunt {
 	struct cy_tree sources;
 };
 
+/* Notes the leaves that are in surplus, before any victim is taken. Every hunt draws on those. */
+void cy_list_sources(const struct cy_plan *plan);
 /* Starts over with the queues that are in surplus of what the attempt lacks now. */
 void cy_hunt_start(struct cy_hunt *hunt);
 /* The next victim, which the caller evicts before it asks for another; or NULL. */

@@ -4,12 +4,16 @@
 #include "partitioner/pools.h"
 #include "partitioner/workspace.h"
 
+/* Among so many containers, it hardly matters which of them make way. */
+enum { MANY = 16 };
+
 struct way {
 	struct cy_plan *plan;
 	struct cy_room *room; /* a copy, whose slack is negative where it is overdrawn */
 	bool really;
 	uint64_t stamp; /* on the records that have moved */
-	unsigned int from;
+	unsigned int from, moves;
+	cy_vcores largest_moved;
 	int result;
 };
 
@@ -56,6 +60,8 @@ static bool move(struct way *way, struct cy_link *link)
 	for (unsigned int i = 0; i < pick->n; i++)
 		way->room->slack[pick->pools[i].position] -= pick->pools[i].vcores;
 	record->moved = way->stamp;
+	way->moves++;
+	way->largest_moved = MAX(way->largest_moved, record->size[CY_VCORES]);
 	if (!way->really)
 		return true;
 	next = cy_record_next(record, NULL);
@@ -119,12 +125,18 @@ static void move_spanning(struct way *way, const struct cy_tree *tree, cy_vcores
 	}
 }
 
+static const struct cy_pool *pool_at(const struct way *way, unsigned int position)
+{
+	return &way->plan->model->pools[way->room->machine->nodes[position].number];
+}
+
 static bool clear_pool(struct way *way, unsigned int position)
 {
-	const struct cy_pool *pool =
-		&way->plan->model->pools[way->room->machine->nodes[position].number];
+	const struct cy_pool *pool = pool_at(way, position);
 
 	way->from = position;
+	if (!overdraft(way))
+		return true;
 	move_one(way, &pool->movable);
 	move_several(way, &pool->movable);
 	move_spanning(way, &pool->movable, largest_of(way->room, way->room->size));
@@ -158,13 +170,59 @@ static bool clear_pools(struct way *way, const struct cy_attempt *attempt,
 	return cleared;
 }
 
+cy_vcores *cy_space_with_moves(struct cy_workspace *workspace)
+{
+	const struct cy_room *room = &workspace->room;
+
+	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
+		workspace->space[i] = room->slack[i] + room->movable[i];
+	return workspace->space;
+}
+
+static bool could_any_move_into(const struct cy_model *model, cy_vcores slack)
+{
+	const struct cy_machine *machine = model->node->machine;
+
+	for (unsigned int i = 0; i < machine->n_nodes; i++) {
+		const struct cy_pool *pool = &model->pools[machine->nodes[i].number];
+		struct cy_link *smallest = cy_tree_first(&pool->movable);
+
+		if (pool->divisible.root || (smallest && charge_at(smallest)->vcores <= slack))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a failed attempt has left only crumbs of room, as one on any other pool would. */
+static bool left_only_crumbs(const struct way *way)
+{
+	cy_vcores widest = largest_of(way->room, way->room->slack);
+
+	if (way->moves >= MANY && widest < way->largest_moved)
+		return true;
+	return pool_at(way, way->from)->n_charges >= MANY &&
+	       !could_any_move_into(way->plan->model, widest);
+}
+
+/* Among crumbs, clearing another pool gains only that pool's own, so few are worth a try. */
+static void give_up_on_pools(const struct way *way, const struct cy_room *room, cy_vcores *space)
+{
+	space[way->from] = room->slack[way->from];
+	if (!left_only_crumbs(way))
+		return;
+	for (unsigned int i = 0; i < room->machine->n_nodes; i++)
+		if (way->room->slack[i] < overdraft(way))
+			space[i] = room->slack[i];
+}
+
 bool cy_could_make_way(const struct cy_attempt *attempt, const struct cy_pick *pick,
-		       unsigned int *stuck)
+		       cy_vcores *space)
 {
 	struct way way = { 0 };
 	bool could = clear_pools(&way, attempt, pick);
 
-	*stuck = way.from;
+	if (!could)
+		give_up_on_pools(&way, &attempt->plan->model->workspace->room, space);
 	return could;
 }
 

@@ -52,7 +52,8 @@ static void check_pool(const struct cy_model *model, const struct cy_numa_node *
 	hwloc_bitmap_andnot(cpus, node->cpus, model->layout.held);
 	hwloc_bitmap_and(cpus, cpus, model->layout.managed);
 	assert_int_equal(charged, model->pools[node->number].charged);
-	assert_true(charged <= hwloc_bitmap_weight(cpus) * CY_VCORE);
+	assert_int_equal(hwloc_bitmap_weight(cpus) * CY_VCORE, model->pools[node->number].size);
+	assert_true(charged <= model->pools[node->number].size);
 	assert_true(bound <= node->memory);
 }
 

@@ -289,6 +289,17 @@ static void two_promises_do_not_break_each_other_for_ever(void **state)
 	state_is("second", "running");
 }
 
+static void an_owner_that_grows_does_not_pass_the_line_as_if_its_queue_were_empty(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(FLAT, HALVES "[queue c]\ncapacity=0w\npreemption=off\n");
+
+	place("web", "queue=a mode=exclusive vcores=4");
+	place("batch", "queue=c vcores=8");
+	place("big", "queue=b vcores=6 wait=yes");
+	refused(ENOSPC, PLACE("web", "vcores=5"), "held for big");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -315,6 +326,8 @@ int main(void)
 		cmocka_unit_test(advice_counts_on_preemption),
 		cmocka_unit_test(a_larger_core_is_not_taken_beyond_the_fair_share),
 		cmocka_unit_test(two_promises_do_not_break_each_other_for_ever),
+		cmocka_unit_test(
+			an_owner_that_grows_does_not_pass_the_line_as_if_its_queue_were_empty),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
