@@ -140,7 +140,9 @@ static int note_key(struct cy_buf *seen, const char *key, struct cy_error *err)
 {
 	size_t start = seen->length;
 
-	cy_buf_printf(seen, " %s ", key);
+	cy_buf_putc(seen, ' ');
+	cy_buf_puts(seen, key);
+	cy_buf_putc(seen, ' ');
 	if (seen->failed)
 		return cy_fail_oom(err);
 	if (strcasestr(seen->data, seen->data + start) != seen->data + start)
@@ -179,7 +181,8 @@ int cy_config_parse(struct cy_config *config, const char *text, size_t length, s
 			       CY_MAX_CONFIG_BYTES >> 20);
 	if (r == 0 && !(config->node = cy_node_settings_new(NULL)))
 		r = cy_fail_oom(err);
-	r = r ?: add_queue(config, CY_ROOT_QUEUE, strlen(CY_ROOT_QUEUE), &root, err) ?: read_entries(config, &reader, err);
+	r = r ?: add_queue(config, CY_ROOT_QUEUE, strlen(CY_ROOT_QUEUE), &root, err);
+	r = r ?: read_entries(config, &reader, err);
 	if (r)
 		return r;
 	if (!cy_root_settings_complete(root->settings))
@@ -224,13 +227,9 @@ void cy_model_show_config(const struct cy_model *model, struct cy_buf *buf)
 		cy_buf_printf(buf, "\n[queue %s]\n", queue->path);
 		cy_settings_show(cy_queue_setting_table, queue->settings, buf);
 	}
-	for (const struct cy_container *container = cy_model_container_after(model, 0); container;
-	     container = cy_container_next(container)) {
-		const struct cy_spec *spec = container->record->spec;
-
-		if (!spec->keep)
-			continue;
+	for (const struct cy_container *container = cy_model_standing_after(model, 0); container;
+	     container = cy_model_standing_after(model, container->serial)) {
 		cy_buf_printf(buf, "\n[placement %s]\n", container->id);
-		cy_spec_show_given(spec, '\n', buf);
+		cy_spec_show_given(container->record->spec, '\n', buf);
 	}
 }

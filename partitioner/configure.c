@@ -31,12 +31,11 @@ static int release_unlisted(struct cy_plan *plan, const struct cy_config *config
 {
 	struct cy_container *container;
 
-	for (uint64_t serial = 0; (container = cy_model_container_after(plan->model, serial));
+	for (uint64_t serial = 0; (container = cy_model_standing_after(plan->model, serial));
 	     serial = container->serial) {
-		const struct cy_record *record = container->record;
 		int r;
 
-		if (!record->spec->keep || (bool)record->parent != members ||
+		if ((bool)container->record->parent != members ||
 		    lists_placement(config, container->id))
 			continue;
 		r = cy_decide_release(plan, container, err);

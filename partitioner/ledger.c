@@ -64,6 +64,7 @@ int cy_compare_movable(const struct cy_link *a, const struct cy_link *b)
 #define BY_CONTAINER CY_COMPARE(x->container->serial, y->container->serial)
 
 ORDER(containers_order, cy_container, by_age, BY_SERIAL)
+ORDER(standing_order, cy_container, in_standing, BY_SERIAL)
 ORDER(leaf_order, cy_container, in_leaf, BY_SERIAL)
 ORDER(members_order, cy_container, in_parent, BY_SERIAL)
 ORDER(queues_order, cy_queue, by_age, BY_SERIAL)
@@ -286,6 +287,8 @@ static void book(struct cy_model *model, struct cy_record *record, enum directio
 		holding->n_containers += direction;
 	cy_for_each_resource(r)
 		book_amounts(record, r, direction);
+	if (record->spec->keep)
+		file(&model->standing, &container->in_standing, standing_order, direction);
 	if (record->parent) {
 		file(&record->parent->members, &container->in_parent, members_order, direction);
 		return;

@@ -103,6 +103,11 @@ struct cy_container *cy_model_container_after(const struct cy_model *model, uint
 	return after_serial(&model->containers, offsetof(struct cy_container, by_age), serial);
 }
 
+struct cy_container *cy_model_standing_after(const struct cy_model *model, uint64_t serial)
+{
+	return after_serial(&model->standing, offsetof(struct cy_container, in_standing), serial);
+}
+
 struct cy_container *cy_model_container_by_serial(const struct cy_model *model, uint64_t serial)
 {
 	struct cy_container *container = cy_model_container_after(model, serial - 1);

@@ -30,7 +30,7 @@ struct cy_container {
 	struct cy_tree members;
 	cy_usec retry_at; /* after the kernel refused to let it run */
 	char *obstacle;	  /* what the kernel said then */
-	struct cy_link by_age, in_leaf, in_parent;
+	struct cy_link by_age, in_leaf, in_parent, in_standing;
 	UT_hash_handle hh;
 	char id[];
 };
@@ -118,7 +118,7 @@ struct cy_model {
 	cy_usec retry_at;
 	struct cy_container *by_id;
 	struct cy_holding *holdings;
-	struct cy_tree containers, queues, queue_paths, waiting_leaves, notices, claims;
+	struct cy_tree containers, standing, queues, queue_paths, waiting_leaves, notices, claims;
 	cy_set *leaving_cpus, *promised_cpus;
 	bool limits_stale, notices_stale;
 	struct cy_workspace *workspace;
@@ -153,6 +153,8 @@ struct cy_queue *cy_queue_child(const struct cy_model *model, const struct cy_qu
 /* Oldest first. An "after" function takes 0 for the first, and lets a listing be resumed. */
 struct cy_container *cy_model_container_after(const struct cy_model *model, uint64_t serial);
 struct cy_container *cy_container_next(const struct cy_container *container);
+/* Only those with keep=yes. */
+struct cy_container *cy_model_standing_after(const struct cy_model *model, uint64_t serial);
 struct cy_queue *cy_queue_child_after(const struct cy_queue *parent, uint64_t serial);
 struct cy_queue *cy_queue_next_sibling(const struct cy_queue *queue);
 struct cy_container *cy_member_after(const struct cy_container *parent, uint64_t serial);
