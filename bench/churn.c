@@ -44,7 +44,7 @@ static const struct family {
 	{ "small",
 	  MOSTLY_LARGE,
 	  OPTIMUM,
-	  { { 2, 1, 1, 10, 2 }, { 3, 1, 1, 6, 2 }, { 1, 2, 2, 3, 2 }, { 4, 1, 1, 3, 4 } } },
+	  { { 2, 1, 1, 10, 2 }, { 3, 1, 1, 6, 2 }, { 1, 2, 2, 3, 2 } } },
 };
 
 /* The lowest-numbered caches, filled in that order. */

@@ -12,6 +12,5 @@ int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
 int cy_check_limits(const struct cy_attempt *attempt, const struct cy_record *was,
 		    struct cy_error *err);
 
-/* The same for cores that cost more than the least that it was admitted with. Cheaper ones may
- * come free, so this gives EDQUOT. */
+/* Its size again, for cores that cost more than the least. EDQUOT: cheaper ones may come free. */
 int cy_check_cost(const struct cy_attempt *attempt, struct cy_error *err);

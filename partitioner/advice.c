@@ -89,8 +89,7 @@ static cy_amount most_that_fits(const struct trial *trial, struct cy_spec varian
 	return good * step;
 }
 
-/* Choosing victims costs too much to bisect with, so only the rest of the queue's share is tried.
- */
+/* Choosing victims costs too much to bisect with, so it tries only the rest of its share. */
 static cy_vcores most_by_preempting(const struct trial *trial, cy_vcores without)
 {
 	struct cy_queue *leaf = trial->attempt->wish->queue;

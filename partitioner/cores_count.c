@@ -41,8 +41,8 @@ static unsigned int list_nodes(struct cy_chooser *chooser, unsigned int blend)
 	return cy_cover_prepare(&chooser->node_cover);
 }
 
-enum cy_lack cy_nodes_lack(const struct cy_chooser *chooser, const unsigned int *chosen,
-			   unsigned int size)
+enum cy_shortage cy_nodes_lack(const struct cy_chooser *chooser, const unsigned int *chosen,
+			       unsigned int size)
 {
 	const struct cy_core_query *query = chooser->query;
 	unsigned int weight = 0;
@@ -59,7 +59,7 @@ enum cy_lack cy_nodes_lack(const struct cy_chooser *chooser, const unsigned int 
 	return memory < query->memory ? CY_LACKS_MEMORY : CY_LACKS_NOTHING;
 }
 
-static enum cy_lack first_nodes_lack(struct cy_chooser *chooser, unsigned int size)
+static enum cy_shortage first_nodes_lack(struct cy_chooser *chooser, unsigned int size)
 {
 	struct cy_cover *cover = &chooser->node_cover;
 
@@ -76,7 +76,7 @@ static unsigned int find_hardest_blend(struct cy_chooser *chooser, unsigned int 
 
 	for (unsigned int blend = 0; blend < high; blend = (low + high) / 2) {
 		unsigned int size = list_nodes(chooser, blend);
-		enum cy_lack lack;
+		enum cy_shortage lack;
 
 		if (size == CY_UNLIMITED)
 			return size;

@@ -2,6 +2,10 @@
  * Private to the core chooser. A decision surveys what is free, then narrows down in the order
  * of its goals: a set of nodes, packages within those, caches within those, and at last cores.
  * All searches count in "weight": threads, or cores under smt=off.
+ *
+ * The machine is laid out once: a site for each NUMA node, a cell for each of its caches, and
+ * runs of like cores in each cell. A survey turns what is free of each run into lots, and a
+ * choice is a list of picks from those.
  */
 #pragma once
 
@@ -182,11 +186,11 @@ bool cy_survey(struct cy_chooser *chooser, const struct cy_core_query *query);
 void cy_collect_picks(struct cy_chooser *chooser, cy_set *held);
 
 /* cores_count.c */
-enum cy_lack { CY_LACKS_NOTHING, CY_LACKS_CPUS, CY_LACKS_MEMORY };
+enum cy_shortage { CY_LACKS_NOTHING, CY_LACKS_CPUS, CY_LACKS_MEMORY };
 
 /* What the nodes at these positions of node_cover are short of. */
-enum cy_lack cy_nodes_lack(const struct cy_chooser *chooser, const unsigned int *chosen,
-			   unsigned int size);
+enum cy_shortage cy_nodes_lack(const struct cy_chooser *chooser, const unsigned int *chosen,
+			       unsigned int size);
 /* The fewest nodes that will do, or 0. It leaves such a set in node_cover. */
 unsigned int cy_count_nodes(struct cy_chooser *chooser);
 

@@ -1,6 +1,9 @@
 /* A plan's changes in words, for `events` and `explain`. */
 #include "partitioner/plan.h"
 
+const char cy_why_killed[] = "it was preempted and killed";
+const char cy_why_restored[] = "as it was before the daemon started";
+
 static void describe_place(const struct cy_plan *plan, const struct cy_record *record,
 			   struct cy_buf *buf)
 {
@@ -114,8 +117,6 @@ static void describe_node(const struct cy_change *change, struct cy_buf *buf)
 	cy_settings_show_changes(cy_node_setting_table, change->node.before->settings,
 				 after->settings, buf);
 }
-
-const char cy_why_restored[] = "as it was before the daemon started";
 
 void cy_change_describe(const struct cy_plan *plan, const struct cy_change *change,
 			struct cy_buf *buf)

@@ -25,6 +25,9 @@ int cy_plan_set_queue(struct cy_plan *plan, struct cy_queue *queue,
 int cy_plan_end_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_error *err);
 int cy_plan_set_node(struct cy_plan *plan, struct cy_node *node, struct cy_error *err);
 
+/* If the step that gave this result worked, notes that it came from the journal. Returns it. */
+int cy_plan_mark_restored(struct cy_plan *plan, int result);
+
 /* Takes back every step since the plan had this many changes. */
 void cy_plan_rewind(struct cy_plan *plan, size_t mark);
 

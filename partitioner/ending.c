@@ -2,8 +2,6 @@
 #include "partitioner/decide.h"
 #include "partitioner/edit.h"
 
-const char cy_why_killed[] = "it was preempted and killed";
-
 static bool all_have_exited(const struct cy_container *head)
 {
 	for (const struct cy_container *member = cy_member_after(head, 0); member;

@@ -10,14 +10,11 @@
 /* The keys that narrow where a request may run, as " with numa=1 smt=off"; or nothing. */
 static void append_constraints(const struct cy_spec *spec, struct cy_error *err)
 {
-	const uint32_t narrowing = CY_KEY_BIT(CY_KEY_NUMA) | CY_KEY_BIT(CY_KEY_SMT) |
-				   CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_KIND) |
-				   CY_KEY_BIT(CY_KEY_CPUS) | CY_KEY_BIT(CY_KEY_ISOLATED);
 	CY_AUTO_BUF struct cy_buf pairs = { 0 };
 
 	if (!err)
 		return;
-	cy_spec_show(spec, cy_spec_difference(spec, NULL) & narrowing, ' ', &pairs);
+	cy_spec_show(spec, cy_spec_difference(spec, NULL) & cy_keys_that(CY_NARROWS), ' ', &pairs);
 	if (pairs.length)
 		cy_error_append(err, " with %.*s", (int)pairs.length - 1, pairs.data);
 	if (cy_spec_binds_memory(spec))

@@ -28,8 +28,7 @@ int cy_promise(struct cy_attempt *attempt);
 int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err);
 /* Whether it will still have room once all notices have run out. Changes nothing. */
 int cy_check_promise(struct cy_plan *plan, const struct cy_record *record);
-/* The same for all: a promise reserves its own room, but not what others need to make way for it.
- */
+/* The same for all. A promise does not reserve the room that others need to make way for it. */
 int cy_check_promises(struct cy_plan *plan, struct cy_error *err);
 
 static inline bool cy_is_lack_of_room(int result)

@@ -10,8 +10,8 @@ struct cy_key_row {
 	bool (*show)(const struct cy_spec *spec, struct cy_buf *buf);
 	/* Where in a spec the value lies: any of a number, a text and a set. 0 stands for none. */
 	size_t number, number_size, text, set;
-	unsigned int modes; /* a bit for each mode that may set it; 0: all */
-	bool lapses;	    /* a change to any other mode drops it, rather than being refused */
+	unsigned int modes;  /* a bit for each mode that may set it; 0: all */
+	unsigned int traits; /* of enum cy_key_trait */
 };
 
 extern const struct cy_key_row cy_key_table[CY_KEYS];

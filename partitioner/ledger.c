@@ -38,6 +38,11 @@ int64_t cy_fullness(const struct cy_queue *leaf, const struct cy_record *also)
 	return most;
 }
 
+static int compare_waiting_leaves(const struct cy_queue *a, const struct cy_queue *b)
+{
+	return CY_COMPARE(a->fullness, b->fullness) ?: CY_COMPARE(a->first_waiter, b->first_waiter);
+}
+
 static int compare_charge_ages(const struct cy_charge *a, const struct cy_charge *b)
 {
 	return CY_COMPARE(a->serial, b->serial);
@@ -70,7 +75,7 @@ ORDER(members_order, cy_container, in_parent, BY_SERIAL)
 ORDER(queues_order, cy_queue, by_age, BY_SERIAL)
 ORDER(paths_order, cy_queue, by_path, strcmp(x->path, y->path))
 ORDER(children_order, cy_queue, in_parent, BY_SERIAL)
-ORDER(waiting_leaves_order, cy_queue, in_waiting, CY_COMPARE(x->fullness, y->fullness) ?: CY_COMPARE(x->first_waiter, y->first_waiter) ?: BY_SERIAL)
+ORDER(waiting_leaves_order, cy_queue, in_waiting, compare_waiting_leaves(x, y))
 ORDER(waiting_order, cy_record, in_queue, cy_compare_waiters(x, y))
 ORDER(shapes_order, cy_record, by_shape, CY_COMPARE(x->shape, y->shape) ?: cy_compare_waiters(x, y))
 ORDER(takeable_order, cy_record, in_queue, cy_compare_victims(x, y))
@@ -175,26 +180,12 @@ static void book_promise(struct cy_model *model, struct cy_record *record, enum 
 	}
 }
 
-/* One that names CPUs or nodes, or has memory on some, is taken to be like no other. */
+/* One that names a place, has memory somewhere or has a promise is taken to be like no other. */
 static uint64_t shape_of(const struct cy_record *record)
 {
-	const struct cy_spec *spec = record->spec;
-	bool unique = spec->cpus || spec->nodes || spec->near_nodes || record->grant.mems ||
-		      record->promise;
-	const int64_t traits[] = {
-		unique ? (int64_t)record->container->serial : 0,
-		record->state,
-		record->size[CY_VCORES],
-		record->size[CY_MB],
-		spec->mode,
-		spec->vcores,
-		spec->membind,
-		spec->preemptible,
-		spec->smt,
-		spec->kind,
-		spec->any_numa,
-		spec->isolated,
-	};
+	uint64_t asked = record->grant.mems || record->promise ? 0 : cy_spec_shape(record->spec);
+	const uint64_t traits[] = { asked ?: record->container->serial, record->state,
+				    record->size[CY_VCORES] };
 
 	return cy_hash((const char *)traits, sizeof(traits));
 }

@@ -50,8 +50,7 @@ struct cy_account {
 	int64_t exact_ceiling, exact_guaranteed, exact_share;
 	int64_t divided; /* the share that the children's were worked out from, or CY_UNSET */
 	cy_amount children_demand, children_floor;
-	int64_t children_capacity[CY_WEIGHT]; /* the sums of their amounts, and of their percentages
-					       */
+	int64_t children_capacity[CY_WEIGHT]; /* sums by unit: of amounts, of percentages */
 	bool short_of_guarantees; /* that share did not cover what the children were owed */
 };
 
@@ -68,8 +67,7 @@ struct cy_queue {
 	struct cy_account account[CY_RESOURCES];
 	enum cy_preemption preemption; /* in force */
 	bool ending; /* the config being decided removes it, once its containers have moved out */
-	/* Its place among the leaves that wait: by cy_fullness(), then its first request's serial.
-	 */
+	/* Its place among the leaves that wait: by cy_fullness(), then by the first one's age. */
 	int64_t fullness;
 	uint64_t first_waiter; /* 0 while nobody waits */
 	struct cy_tree children, containers, waiting, shapes, takeable;

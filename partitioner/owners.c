@@ -10,7 +10,8 @@ static const cy_set *core_of(const struct cy_machine *machine, int cpu)
 	return machine->cores[machine->cpu[cpu].core].cpus;
 }
 
-void cy_whole_cores(const struct cy_machine *machine, const cy_set *cpus, cy_set *cores)
+/* Sets `cores` to the CPUs and all their siblings. */
+static void whole_cores(const struct cy_machine *machine, const cy_set *cpus, cy_set *cores)
 {
 	hwloc_bitmap_zero(cores);
 	cy_set_for_each(cpu, cpus)
@@ -73,7 +74,7 @@ static void listed_cpus(const struct cy_machine *machine, const struct cy_spec *
 	if (spec->smt == CY_SMT_SPLIT)
 		hwloc_bitmap_copy(held, spec->cpus);
 	else
-		cy_whole_cores(machine, spec->cpus, held);
+		whole_cores(machine, spec->cpus, held);
 }
 
 static cy_mib memory_near(const struct cy_room *room, const cy_set *cpus)
@@ -167,7 +168,7 @@ int cy_measure_owner(struct cy_model *model, const struct cy_spec *spec, cy_vcor
 }
 
 /* Sets the workspace's pick to what its `held` takes from each pool. */
-static struct cy_pick *pick_held(const struct cy_attempt *attempt, const struct cy_room *room)
+static struct cy_pool_pick *pick_held(const struct cy_attempt *attempt, const struct cy_room *room)
 {
 	struct cy_workspace *w = attempt->plan->model->workspace;
 
@@ -188,7 +189,7 @@ static bool draws_on_pools(const struct cy_attempt *attempt)
 	return !attempt->spec->isolated && !attempt->forced;
 }
 
-static bool overdraws(const struct cy_room *room, const struct cy_pick *pick)
+static bool overdraws(const struct cy_room *room, const struct cy_pool_pick *pick)
 {
 	for (unsigned int i = 0; i < pick->n; i++)
 		if (pick->pools[i].vcores > room->slack[pick->pools[i].position])
@@ -385,6 +386,6 @@ bool cy_owner_is_intact(struct cy_model *model, const struct cy_record *record)
 	if (!hwloc_bitmap_isincluded(held, node->managed) ||
 	    hwloc_bitmap_intersects(held, node->housekeeping))
 		return false;
-	cy_whole_cores(node->machine, held, cores);
+	whole_cores(node->machine, held, cores);
 	return record->spec->smt == CY_SMT_SPLIT || hwloc_bitmap_isequal(cores, held);
 }

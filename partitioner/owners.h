@@ -15,6 +15,3 @@ int cy_fit_owner(struct cy_attempt *attempt, struct cy_grant *grant);
 
 /* Whether a grant's cores are still all there, whole, and free to own. */
 bool cy_owner_is_intact(struct cy_model *model, const struct cy_record *record);
-
-/* Sets `cores` to the CPUs and all their siblings. */
-void cy_whole_cores(const struct cy_machine *machine, const cy_set *cpus, cy_set *cores);

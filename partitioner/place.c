@@ -9,10 +9,15 @@
 
 #define KEY(name) CY_KEY_BIT(CY_KEY_##name)
 
-/* Changing one of these asks for another place, and one of the rest for another amount of it. */
-static const uint32_t where_keys = KEY(NUMA) | KEY(NEAR) | KEY(KIND) | KEY(CPUS) | KEY(ISOLATED) |
-				   KEY(SMT) | KEY(MEMBIND) | KEY(WITHIN);
-static const uint32_t size_keys = KEY(MODE) | KEY(VCORES) | KEY(MEMORY);
+static bool asks_for_another_place(uint32_t changed)
+{
+	return changed & cy_keys_that(CY_SAYS_WHERE);
+}
+
+static bool asks_for_other_room(uint32_t changed)
+{
+	return changed & cy_keys_that(CY_SAYS_WHERE | CY_SAYS_HOW_MUCH);
+}
 
 static int find_leaf(const struct cy_model *model, const char *path, struct cy_queue **leaf,
 		     struct cy_error *err)
@@ -97,7 +102,7 @@ static int check_change(const struct cy_record *was, const struct cy_spec *spec,
 	struct cy_container *member = cy_member_after(container, 0);
 
 	if (was->state == CY_PREEMPTING &&
-	    changed & (where_keys | size_keys | KEY(QUEUE) | KEY(PREEMPTIBLE)))
+	    (asks_for_other_room(changed) || changed & (KEY(QUEUE) | KEY(PREEMPTIBLE))))
 		return cy_fail(err, EBUSY,
 			       "it is being preempted, so its queue and size cannot change now");
 	if (was->state == CY_PREEMPTED &&
@@ -182,12 +187,12 @@ static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing,
 	if (was->state != CY_RUNNING || was->parent)
 		return;
 	attempt->had = was;
-	if (!(changed & (where_keys | size_keys)))
+	if (!asks_for_other_room(changed))
 		attempt->tie = CY_STAY;
 	else if (loose && placing->afresh)
 		attempt->tie = CY_AFRESH;
 	else
-		attempt->tie = loose || changed & where_keys ? CY_PREFER : CY_KEEP;
+		attempt->tie = loose || asks_for_another_place(changed) ? CY_PREFER : CY_KEEP;
 }
 
 /* One that runs is refused rather than sent back to wait, unless it is still being written. */
@@ -225,7 +230,7 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 		 const struct cy_record *was, uint32_t changed, struct cy_record *wish,
 		 struct cy_error *err)
 {
-	bool resized = !was || changed & (where_keys | size_keys);
+	bool resized = !was || asks_for_other_room(changed);
 	int impossible = resized ? cy_measure(plan->model, wish->spec, wish->size, err) : 0;
 	/* A running container's room is not free, so the first in line holds none of it. */
 	bool running = was && was->state == CY_RUNNING;
@@ -262,8 +267,8 @@ int cy_vacate(struct cy_plan *plan, struct cy_placing *placing, struct cy_error 
 	struct cy_record *vacant;
 
 	if (!was || was->parent || was->state != CY_RUNNING ||
-	    !(cy_spec_difference(was->spec, &placing->ask->values) & placing->ask->named &
-	      where_keys))
+	    !asks_for_another_place(cy_spec_difference(was->spec, &placing->ask->values) &
+				    placing->ask->named))
 		return 0;
 	placing->vacated = was;
 	vacant = cy_record_next(was, NULL);

@@ -200,6 +200,13 @@ int cy_plan_set_node(struct cy_plan *plan, struct cy_node *node, struct cy_error
 		    err);
 }
 
+int cy_plan_mark_restored(struct cy_plan *plan, int result)
+{
+	if (result == 0)
+		plan->changes[plan->n_changes - 1].why = cy_why_restored;
+	return result;
+}
+
 void cy_plan_rewind(struct cy_plan *plan, size_t mark)
 {
 	while (plan->n_changes > mark) {

@@ -22,7 +22,7 @@ static bool usable(const struct cy_room *room, const struct cy_spec *spec,
 
 /* The emptiest pool, so that batch work spreads over the machine. It can make way later. */
 static bool pick_one(const struct cy_room *room, const struct cy_spec *spec,
-		     const struct offer *offer, struct cy_pick *pick)
+		     const struct offer *offer, struct cy_pool_pick *pick)
 {
 	const cy_mib memory = cy_spec_memory_to_bind(spec);
 	int best = -1;
@@ -59,7 +59,7 @@ static int next_largest(const struct cy_room *room, const struct cy_spec *spec,
 }
 
 static bool pick_several(const struct cy_room *room, const struct cy_spec *spec,
-			 const struct offer *offer, unsigned int most, struct cy_pick *pick)
+			 const struct offer *offer, unsigned int most, struct cy_pool_pick *pick)
 {
 	cy_vcores vcores = spec->vcores;
 	cy_mib memory = cy_spec_memory_to_bind(spec);
@@ -85,7 +85,7 @@ static bool pick_several(const struct cy_room *room, const struct cy_spec *spec,
 
 /* `local` spans pools only where they are too small, not where others merely fill them. */
 static unsigned int most_pools(struct cy_workspace *workspace, const struct cy_room *room,
-			       const struct cy_spec *spec, struct cy_pick *scratch)
+			       const struct cy_spec *spec, struct cy_pool_pick *scratch)
 {
 	const struct offer whole = { room->size, workspace->empty_memory, -1 };
 
@@ -100,7 +100,8 @@ static unsigned int most_pools(struct cy_workspace *workspace, const struct cy_r
 }
 
 static bool pick_pools(struct cy_workspace *workspace, const struct cy_room *room,
-		       const struct cy_spec *spec, const struct offer *offer, struct cy_pick *pick)
+		       const struct cy_spec *spec, const struct offer *offer,
+		       struct cy_pool_pick *pick)
 {
 	unsigned int most;
 
@@ -112,7 +113,7 @@ static bool pick_pools(struct cy_workspace *workspace, const struct cy_room *roo
 }
 
 bool cy_pick_pools(struct cy_model *model, const struct cy_room *room, const struct cy_spec *spec,
-		   struct cy_pick *pick)
+		   struct cy_pool_pick *pick)
 {
 	return pick_pools(model->workspace, room, spec,
 			  &(struct offer){ room->slack, room->memory, -1 }, pick);

@@ -149,15 +149,12 @@ OPTIONAL(modes, modes, INHERIT, parse_mode_list(value, &s->modes, err),
 OPTIONAL(max_rt_priority, max_rt_priority, INHERIT,
 	 cy_parse_int(value, 0, 99, &s->max_rt_priority, err), cy_buf_int(buf, s->max_rt_priority))
 
-#define ROW(name, help)                                           \
-	{                                                         \
-#name, help, CY_VCORES, parse_##name, show_##name \
-	}
-#define ROWS(name, help)                                                 \
+/* clang-format off */
+#define ROW(name, help) { #name, help, CY_VCORES, parse_##name, show_##name }
+#define ROWS(name, help) \
 	{ #name ".vcores", help, CY_VCORES, parse_##name, show_##name }, \
-	{                                                                \
-#name ".mb", help, CY_MB, parse_##name, show_##name      \
-	}
+	{ #name ".mb", help, CY_MB, parse_##name, show_##name }
+/* clang-format on */
 
 const struct cy_setting cy_queue_setting_table[] = {
 	ROW(capacity, "The guarantee, out of the parent's"),

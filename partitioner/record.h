@@ -48,9 +48,8 @@ struct cy_record {
 	struct cy_container *container; /* its id and serial never change */
 	struct cy_spec *spec;
 	enum cy_state state;
-	struct cy_grant grant; /* empty while pending; only memory while preempted */
-	struct cy_grant
-		*promise; /* the room that is being cleared for it while it waits; or NULL */
+	struct cy_grant grant;	  /* empty while pending; only memory while preempted */
+	struct cy_grant *promise; /* the room being cleared for it while it waits; or NULL */
 	struct cy_notice notice;
 	cy_amount size[CY_RESOURCES]; /* what it is charged, or would be if it ran */
 	bool preemptible;

@@ -144,7 +144,7 @@ static bool bind_memory(const struct cy_room *room, const struct cy_spec *spec,
 }
 
 bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec,
-		   const struct cy_pick *pick, struct cy_grant *grant)
+		   const struct cy_pool_pick *pick, struct cy_grant *grant)
 {
 	grant->charges = calloc(pick->n, sizeof(*grant->charges));
 	if (!grant->charges)

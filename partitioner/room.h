@@ -70,7 +70,7 @@ struct cy_room {
 };
 
 /* Some pools, by position, and how much is taken from each. */
-struct cy_pick {
+struct cy_pool_pick {
 	unsigned int n;
 	struct {
 		unsigned int position;
@@ -87,7 +87,7 @@ bool cy_spec_allows_node(const struct cy_spec *spec, int number);
 cy_mib cy_spec_memory_to_bind(const struct cy_spec *spec);
 /* Gives the grant its charges, and binds memory to their nodes, which have room for it. */
 bool cy_grant_pick(const struct cy_room *room, const struct cy_spec *spec,
-		   const struct cy_pick *pick, struct cy_grant *grant);
+		   const struct cy_pool_pick *pick, struct cy_grant *grant);
 
 /* How many of the CPUs lie on the node at this position. */
 cy_vcores cy_vcores_on(const struct cy_model *model, const cy_set *cpus, unsigned int position);

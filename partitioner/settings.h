@@ -39,8 +39,7 @@ struct cy_setting {
 	void (*show)(const void *settings, enum cy_resource resource, struct cy_buf *buf);
 };
 
-/* Defines parse_NAME and show_NAME. Both expressions see the settings as `s`, and the resource as
- * `r`. */
+/* Defines parse_NAME and show_NAME. In both expressions `s` is the settings, `r` the resource. */
 #define CY_DEFINE_SETTING(type, name, parse, show)                                            \
 	static int parse_##name(void *settings, enum cy_resource r, const char *value,        \
 				struct cy_error *err)                                         \

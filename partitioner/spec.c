@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "common/hash.h"
 #include "common/reader.h"
 #include "partitioner/keys.h"
 #include "partitioner/names.h"
@@ -82,7 +83,32 @@ void cy_spec_unref(struct cy_spec *spec)
 	free(spec);
 }
 
-const char *cy_key_name(enum cy_key key)
+uint32_t cy_keys_that(unsigned int traits)
+{
+	uint32_t keys = 0;
+
+	for_each_key(key)
+		keys |= cy_key_table[key].traits & traits ? CY_KEY_BIT(key) : 0;
+	return keys;
+}
+
+uint64_t cy_spec_shape(const struct cy_spec *spec)
+{
+	char numbers[sizeof(*spec)], *end = numbers;
+
+	for_each_key(key) {
+		const struct cy_key_row *row = &cy_key_table[key];
+
+		if (!(row->traits & (CY_SAYS_HOW_MUCH | CY_SAYS_WHERE | CY_SAYS_WHETHER)))
+			continue;
+		if ((row->text && *text_of(spec, row)) || (row->set && *set_of(spec, row)))
+			return 0;
+		end = mempcpy(end, field(spec, row->number), row->number_size);
+	}
+	return cy_hash(numbers, end - numbers);
+}
+
+static const char *name_of(enum cy_key key)
 {
 	return cy_key_table[key].name;
 }
@@ -134,7 +160,7 @@ static int refuse_key(const char *name, const char *value, struct cy_error *err)
 {
 	cy_error_set(err, EINVAL, "%.80s=%.80s has an unknown key; the keys are", name, value);
 	for_each_key(key)
-		cy_error_append(err, "%s %s", key ? "," : "", cy_key_name(key));
+		cy_error_append(err, "%s %s", key ? "," : "", name_of(key));
 	return -EINVAL;
 }
 
@@ -144,13 +170,13 @@ static int set_pair(struct cy_ask *ask, const char *name, const char *value, uin
 	enum cy_key key = 0;
 	int r;
 
-	while (key < CY_KEYS && strcasecmp(name, cy_key_name(key)) != 0)
+	while (key < CY_KEYS && strcasecmp(name, name_of(key)) != 0)
 		key++;
 	if (key == CY_KEYS)
 		return refuse_key(name, value, err);
 	r = *value ? set_value(ask, key, value, *seen, err) : cy_fail(err, EINVAL, "has no value");
 	if (r < 0) {
-		cy_error_prefix(err, "%s=%.80s ", cy_key_name(key), value);
+		cy_error_prefix(err, "%s=%.80s ", name_of(key), value);
 		return r;
 	}
 	ask->named |= CY_KEY_BIT(key);
@@ -198,6 +224,12 @@ void cy_ask_clear(struct cy_ask *ask)
 	*ask = (struct cy_ask){ 0 };
 }
 
+/* Appends one value, bare. Returns false, and appends nothing, if the key has none. */
+static bool show_value(const struct cy_spec *spec, enum cy_key key, struct cy_buf *buf)
+{
+	return cy_key_table[key].show && cy_key_table[key].show(spec, buf);
+}
+
 static bool suits_mode(const struct cy_spec *spec, enum cy_key key)
 {
 	return !cy_key_table[key].modes || cy_key_table[key].modes & 1U << spec->mode;
@@ -209,22 +241,18 @@ static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_k
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 
-	cy_buf_printf(&text, "%s=", cy_key_name(key));
-	cy_spec_show_value(spec, key, &text);
-	cy_buf_printf(&text, " does not go with %s=", cy_key_name(other));
-	cy_spec_show_value(spec, other, &text);
+	cy_buf_printf(&text, "%s=", name_of(key));
+	show_value(spec, key, &text);
+	cy_buf_printf(&text, " does not go with %s=", name_of(other));
+	show_value(spec, other, &text);
 	if (key != CY_KEY_WITHIN) {
-		cy_buf_printf(&text, "; %s=", cy_key_name(key));
-		if (!cy_spec_show_value(&defaults, key, &text))
+		cy_buf_printf(&text, "; %s=", name_of(key));
+		if (!show_value(&defaults, key, &text))
 			cy_buf_puts(&text, "none");
 		cy_buf_puts(&text, " would");
 	}
 	return cy_fail(err, EINVAL, "%s", cy_buf_text(&text));
 }
-
-/* What a member cannot choose, since its parent has. */
-static const uint32_t parents_keys = CY_KEY_BIT(CY_KEY_MEMBIND) | CY_KEY_BIT(CY_KEY_NUMA) |
-				     CY_KEY_BIT(CY_KEY_NEAR) | CY_KEY_BIT(CY_KEY_PREEMPTIBLE);
 
 static int check_pairings(const struct cy_spec *spec, struct cy_error *err)
 {
@@ -235,7 +263,7 @@ static int check_pairings(const struct cy_spec *spec, struct cy_error *err)
 
 		if (given & bit && !suits_mode(spec, key))
 			return refuse_pairing(spec, key, CY_KEY_MODE, err);
-		if (given & bit & parents_keys && spec->within)
+		if (given & bit && spec->within && cy_key_table[key].traits & CY_IS_THE_PARENTS)
 			return refuse_pairing(spec, key, CY_KEY_WITHIN, err);
 	}
 	if (spec->mode == CY_MODE_ANY && spec->nodes)
@@ -270,6 +298,17 @@ static int count_cpus(struct cy_spec *spec, bool count_is_new, struct cy_error *
 	return 0;
 }
 
+static void drop_what_lapses(struct cy_spec *spec, const struct cy_spec *base)
+{
+	for_each_key(key) {
+		const struct cy_key_row *row = &cy_key_table[key];
+
+		if (row->traits & CY_LAPSES && !suits_mode(spec, key) &&
+		    same_value(spec, base, row))
+			copy_value(spec, &defaults, row);
+	}
+}
+
 int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct cy_spec **merged,
 		  struct cy_error *err)
 {
@@ -279,13 +318,14 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 	if (!spec)
 		return cy_fail_oom(err);
 	spec->references = 1;
-	for_each_key(key)
-		if (!copy_value(spec, cy_ask_names(ask, key) ? &ask->values : base ?: &defaults, &cy_key_table[key]))
+	for_each_key(key) {
+		const struct cy_spec *from = cy_ask_names(ask, key) ? &ask->values : base;
+
+		if (!copy_value(spec, from ?: &defaults, &cy_key_table[key]))
 			return cy_fail_oom(err);
-	for_each_key(key)
-		if (base && cy_key_table[key].lapses && !suits_mode(spec, key) &&
-		    same_value(spec, base, &cy_key_table[key]))
-			copy_value(spec, &defaults, &cy_key_table[key]);
+	}
+	if (base)
+		drop_what_lapses(spec, base);
 	r = count_cpus(spec,
 		       cy_ask_names(ask, CY_KEY_VCORES) && (!base || base->vcores != spec->vcores),
 		       err);
@@ -296,11 +336,6 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 	return r;
 }
 
-bool cy_spec_show_value(const struct cy_spec *spec, enum cy_key key, struct cy_buf *buf)
-{
-	return cy_key_table[key].show && cy_key_table[key].show(spec, buf);
-}
-
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf)
 {
 	for_each_key(key) {
@@ -308,11 +343,11 @@ void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, str
 
 		if (!(keys & CY_KEY_BIT(key)) || !suits_mode(spec, key))
 			continue;
-		cy_buf_puts(buf, cy_key_name(key));
+		cy_buf_puts(buf, name_of(key));
 		cy_buf_putc(buf, '=');
 		if (key == CY_KEY_CGROUP && spec->cgroup) {
 			cy_buf_value(buf, spec->cgroup);
-		} else if (!cy_spec_show_value(spec, key, buf)) {
+		} else if (!show_value(spec, key, buf)) {
 			cy_buf_truncate(buf, start);
 			continue;
 		}

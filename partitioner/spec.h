@@ -41,6 +41,16 @@ enum cy_key {
 
 #define CY_KEY_BIT(key) (UINT32_C(1) << (key))
 
+/* What a key bears on. Its row in the table says which of these it has. */
+enum cy_key_trait {
+	CY_SAYS_HOW_MUCH = 1 << 0,  /* changing it asks for another amount of room */
+	CY_SAYS_WHERE = 1 << 1,	    /* changing it asks for another place */
+	CY_NARROWS = 1 << 2,	    /* a value can rule CPUs out, so a refusal names it */
+	CY_SAYS_WHETHER = 1 << 3,   /* it bears on whether the room may be had */
+	CY_IS_THE_PARENTS = 1 << 4, /* a member cannot choose it */
+	CY_LAPSES = 1 << 5,	    /* a change to a mode that cannot use it drops it */
+};
+
 /* Immutable once a record holds it. Text and sets that were not given are NULL. */
 struct cy_spec {
 	unsigned int references;
@@ -77,8 +87,7 @@ struct cy_ask {
 /* Adds the text's pairs, checking each by itself. Returns how many there were. */
 int cy_ask_parse(struct cy_ask *ask, const char *text, size_t length, struct cy_error *err);
 int cy_ask_set(struct cy_ask *ask, const char *key, const char *value, struct cy_error *err);
-/* Names every other key with its default, so that the ask replaces a spec rather than adds to it.
- */
+/* Names every other key with its default, so that the ask replaces a spec as a whole. */
 void cy_ask_complete(struct cy_ask *ask);
 void cy_ask_clear(struct cy_ask *ask);
 
@@ -103,9 +112,11 @@ static inline void cy_spec_unrefp(struct cy_spec **spec)
 /* The keys whose values differ, as CY_KEY_BIT()s. NULL stands for the defaults. */
 uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b);
 
-const char *cy_key_name(enum cy_key key);
-/* Appends one value, bare. Returns false, and appends nothing, if the key has none. */
-bool cy_spec_show_value(const struct cy_spec *spec, enum cy_key key, struct cy_buf *buf);
+/* The keys that have any of these traits, as CY_KEY_BIT()s. */
+uint32_t cy_keys_that(unsigned int traits);
+/* The same for all specs that need the same room. 0 if it names CPUs, nodes or a device. */
+uint64_t cy_spec_shape(const struct cy_spec *spec);
+
 /* Appends key=value and the separator for each of these keys that has a value. */
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf);
 

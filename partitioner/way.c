@@ -47,7 +47,7 @@ static void add_slack(struct cy_room *room, const struct cy_grant *grant, int si
 static bool move(struct way *way, struct cy_link *link)
 {
 	struct cy_record *record = charge_at(link)->record;
-	struct cy_pick *pick = &way->plan->model->workspace->move;
+	struct cy_pool_pick *pick = &way->plan->model->workspace->move;
 	struct cy_record *next;
 
 	if (record->moved == way->stamp)
@@ -145,7 +145,7 @@ static bool clear_pool(struct way *way, unsigned int position)
 }
 
 static bool clear_pools(struct way *way, const struct cy_attempt *attempt,
-			const struct cy_pick *pick)
+			const struct cy_pool_pick *pick)
 {
 	struct cy_workspace *workspace = attempt->plan->model->workspace;
 	const struct cy_room *room = &workspace->room;
@@ -215,7 +215,7 @@ static void give_up_on_pools(const struct way *way, const struct cy_room *room, 
 			space[i] = room->slack[i];
 }
 
-bool cy_could_make_way(const struct cy_attempt *attempt, const struct cy_pick *pick,
+bool cy_could_make_way(const struct cy_attempt *attempt, const struct cy_pool_pick *pick,
 		       cy_vcores *space)
 {
 	struct way way = { 0 };
@@ -230,7 +230,7 @@ int cy_make_way(const struct cy_attempt *attempt, const struct cy_grant *grant,
 		struct cy_error *err)
 {
 	struct cy_workspace *workspace = attempt->plan->model->workspace;
-	struct cy_pick *pick = &workspace->pick;
+	struct cy_pool_pick *pick = &workspace->pick;
 	struct way way = { .really = true };
 
 	for (pick->n = 0; pick->n < grant->n_charges; pick->n++) {

@@ -18,7 +18,7 @@ struct cy_workspace {
 	uint64_t sources_version; /* of the model that `sources` were listed for; or 0 */
 	size_t n_sources;
 	struct cy_hold hold;
-	struct cy_pick pick, move;
+	struct cy_pool_pick pick, move;
 	cy_vcores space[CY_NODE_SLOTS];
 	cy_mib empty_memory[CY_NODE_SLOTS];
 	unsigned int node_cpus[CY_NODE_SLOTS];
