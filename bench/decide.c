@@ -1,11 +1,12 @@
 /*
- * bench-decide [MACHINE...]: times decisions, from a placement's text to a committed plan and a
- * settled node, with no mount and no kernel. A machine is hwloc XML or a synthetic description.
+ * bench-decide [--all | MACHINE...]: times decisions, from a placement's text to a committed plan
+ * and a settled node, with no mount and no kernel. --all adds mixed sizes, a backlog and notices.
+ * With machines, hwloc XML or synthetic descriptions, it times only owners coming and going there.
  */
 #include "bench/measure.h"
 #include "tests/unit/yard.h"
 
-enum { ROUNDS = 20000, PREEMPTIONS = 2000, BACKLOG = 5000, CLAIMS = 100 };
+enum { ROUNDS = 20000, PREEMPTIONS = 2000, BACKLOG = 5000, TURNS = 500, CLAIMS = 100 };
 
 static void insist(const struct yard *yard, int result)
 {
@@ -99,6 +100,7 @@ static struct yard crowded_yard(const struct crowd *crowd, unsigned int percent_
 	CY_AUTO_BUF struct cy_buf settings = { 0 };
 	struct yard yard;
 
+	srand48(1);
 	for (unsigned int i = 0; i < crowd->teams * crowd->leaves; i++)
 		cy_buf_printf(&settings, "[queue t%u/q%u]\ncapacity=%uw\n", i / crowd->leaves,
 			      i % crowd->leaves, 1 + below(3));
@@ -161,7 +163,7 @@ static void time_backlog(const struct crowd *crowd)
 
 	while (yard.model->n_waiting < BACKLOG)
 		insist(&yard, add_container(&yard, crowd, 100, number++, "yes"));
-	for (unsigned int round = 0; round < PREEMPTIONS; round++) {
+	for (unsigned int round = 0; round < TURNS; round++) {
 		const char *oldest = cy_model_container_after(yard.model, 0)->id;
 
 		TIMED(&releases, insist(&yard, yard_release(&yard, oldest)));
@@ -197,19 +199,25 @@ int main(int argc, char **argv)
 		{ "10000_containers", "pack:4 numa:2 l3:4 core:16 pu:2", 10, 99, 10000 },
 		{ "10000_mixed", "pack:8 numa:4 l3:2 core:8 pu:2", 4, 249, 10000, .mixed = true },
 	};
+	const bool all = argc == 2 && cy_streq(argv[1], "--all");
 
 	setlinebuf(stdout);
 	srand48(1);
-	for (int i = 1; i < argc; i++)
-		time_churn(basename(argv[i]), argv[i]);
-	if (argc > 1)
+	if (argc > 1 && !all) {
+		for (int i = 1; i < argc; i++)
+			time_churn(basename(argv[i]), argv[i]);
 		return EXIT_SUCCESS;
+	}
 	time_churn("24_nodes", "pack:24 numa:1 l3:1 core:8 pu:2");
 	for (const struct crowd *crowd = crowds; crowd < crowds + CY_COUNT(crowds); crowd++) {
-		time_granting(crowd);
-		time_preempting(crowd);
-		time_backlog(crowd);
-		time_notices(crowd);
+		if (all || !crowd->mixed) {
+			time_granting(crowd);
+			time_preempting(crowd);
+		}
+		if (all) {
+			time_backlog(crowd);
+			time_notices(crowd);
+		}
 	}
 	return EXIT_SUCCESS;
 }
