@@ -32,7 +32,8 @@ whereabouts() { grep -h -e : /proc/{1,$$}/cgroup && grep -h Cpus_allowed_list /p
 
 @test "installing starts the daemon, shows its mount to all, and moves no task" {
 	rm -f /usr/sbin/policy-rc.d # container images forbid starting services
-	printf '%s\n' no-triggers force-unsafe-io 'path-include=/*' >/etc/dpkg/dpkg.cfg.d/zz-test
+	rm -f /var/lib/man-db/auto-update # minutes, under emulation
+	printf '%s\n' force-unsafe-io 'path-include=/*' >/etc/dpkg/dpkg.cfg.d/zz-test
 	# Reading the host's lists of packages would take minutes, and its hooks are not ours to test.
 	for folder in /var/lib/apt/lists /etc/apt/apt.conf.d; do mount -t tmpfs tmpfs "$folder"; done
 	before=$(whereabouts)
@@ -47,6 +48,7 @@ whereabouts() { grep -h -e : /proc/{1,$$}/cgroup && grep -h Cpus_allowed_list /p
 
 @test "the hardened daemon runs the first example" {
 	has "/proc/$(property cpuyard MainPID)/status" $'NoNewPrivs:\t1' $'Seccomp:\t2'
+	systemd-tmpfiles --create memcached.conf # which the guest's boot leaves out
 	systemctl start memcached
 	first_example /system.slice/memcached.service "$(property memcached MainPID)"
 }
