@@ -183,7 +183,7 @@ static void book_promise(struct cy_model *model, struct cy_record *record, enum 
 /* One that names a place, has memory somewhere or has a promise is taken to be like no other. */
 static uint64_t shape_of(const struct cy_record *record)
 {
-	uint64_t asked = record->grant.mems || record->promise ? 0 : cy_spec_shape(record->spec);
+	uint64_t asked = record->grant.mems || record->promise ? 0 : record->spec->shape;
 	const uint64_t traits[] = { asked ?: record->container->serial, record->state,
 				    record->size[CY_VCORES] };
 

@@ -92,7 +92,7 @@ uint32_t cy_keys_that(unsigned int traits)
 	return keys;
 }
 
-uint64_t cy_spec_shape(const struct cy_spec *spec)
+static uint64_t shape_of(const struct cy_spec *spec)
 {
 	char numbers[sizeof(*spec)], *end = numbers;
 
@@ -331,9 +331,11 @@ int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct c
 		       err);
 	if (r == 0)
 		r = check_pairings(spec, err);
-	if (r == 0)
-		*merged = CY_TAKE(spec);
-	return r;
+	if (r < 0)
+		return r;
+	spec->shape = shape_of(spec);
+	*merged = CY_TAKE(spec);
+	return 0;
 }
 
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf)

@@ -54,6 +54,7 @@ enum cy_key_trait {
 /* Immutable once a record holds it. Text and sets that were not given are NULL. */
 struct cy_spec {
 	unsigned int references;
+	uint64_t shape; /* the same for all that need the same room; 0 if it names a place */
 	enum cy_mode mode;
 	cy_vcores vcores;
 	cy_vcores limit; /* 0: none */
@@ -114,8 +115,6 @@ uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b);
 
 /* The keys that have any of these traits, as CY_KEY_BIT()s. */
 uint32_t cy_keys_that(unsigned int traits);
-/* The same for all specs that need the same room. 0 if it names CPUs, nodes or a device. */
-uint64_t cy_spec_shape(const struct cy_spec *spec);
 
 /* Appends key=value and the separator for each of these keys that has a value. */
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf);
