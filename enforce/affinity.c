@@ -50,7 +50,7 @@ static void restore(struct cy_enforcer *enforcer, pid_t thread, const char *note
 	bool noted = cpus && cy_pin_parse(thread, cy_note_get(&enforcer->notes, note), cpus);
 
 	if (noted || !only_noted)
-		cy_pin_set(enforcer, thread, noted ? cpus : NULL);
+		cy_pin_set(enforcer, thread, noted ? cpus : enforcer->unisolated);
 }
 
 void cy_affinity_revert(struct cy_enforcer *enforcer, pid_t pid)

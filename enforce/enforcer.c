@@ -52,8 +52,8 @@ static int govern(struct cy_enforcer *enforcer, struct cy_error *err)
 	if (r < 0)
 		return r;
 	enforcer->backend = enforcer->mounts.unified ? &cy_cgroup_v2 : &cy_cgroup_v1;
-	enforcer->resets_affinity = cy_kernel_resets_affinity();
-	r = cy_notes_load(&enforcer->notes, enforcer->options.journal, err);
+	r = cy_pins_open(enforcer, err);
+	r = r ?: cy_notes_load(&enforcer->notes, enforcer->options.journal, err);
 	r = r ?: cy_watcher_new(&enforcer->watcher, err);
 	r = r ?: cy_sampler_new(enforcer, &enforcer->sampler, err);
 	if (r == 0 && (r = open_subtree(enforcer, path.text, err)) < 0 && r != -EBUSY &&
@@ -136,6 +136,7 @@ void cy_enforcer_free(struct cy_enforcer *enforcer)
 	cy_buf_free(&enforcer->reports);
 	cy_buf_free(&enforcer->suspects);
 	hwloc_bitmap_free(enforcer->unownable);
+	hwloc_bitmap_free(enforcer->unisolated);
 	free(enforcer);
 }
 

@@ -13,11 +13,32 @@ struct search {
 	struct cy_pids *pinned;
 };
 
-bool cy_kernel_resets_affinity(void)
+static int read_cpus(const char *which, cy_set *cpus)
 {
+	CY_AUTO_BUF struct cy_buf text = { 0 };
+
+	return cy_cg_read("/sys/devices/system/cpu", which, &text)
+		       ?: cy_cg_parse_set(cy_buf_text(&text), cpus);
+}
+
+int cy_pins_open(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	CY_AUTO_SET cy_set *isolated = cy_set_new();
 	struct utsname kernel;
 
-	return uname(&kernel) == 0 && strverscmp(kernel.release, "6.2") < 0;
+	if (!isolated)
+		return cy_fail_oom(err);
+	if (read_cpus("isolated", isolated) < 0 || hwloc_bitmap_iszero(isolated)) {
+		enforcer->resets_affinity =
+			uname(&kernel) == 0 && strverscmp(kernel.release, "6.2") < 0;
+		return 0;
+	}
+	enforcer->resets_affinity = true;
+	enforcer->unisolated = cy_set_new();
+	if (!enforcer->unisolated || read_cpus("possible", enforcer->unisolated) < 0)
+		return cy_fail(err, EIO, "cannot read which CPUs this machine may have");
+	hwloc_bitmap_andnot(enforcer->unisolated, enforcer->unisolated, isolated);
+	return 0;
 }
 
 int cy_pin_print(pid_t thread, const cy_set *cpus, struct cy_buf *text)
@@ -49,6 +70,16 @@ static int read_stored_affinity(pid_t thread, cy_set *cpus)
 		       ?: cy_cg_parse_set(list.data, cpus);
 }
 
+/* A thread with all of its cpuset but the isolated CPUs has inherited that, and wants no less. */
+static bool only_avoids_isolated(const struct cy_enforcer *enforcer, const cy_set *allowed,
+				 const cy_set *affinity)
+{
+	CY_AUTO_SET cy_set *rest = enforcer->unisolated ? cy_set_new() : NULL;
+
+	return rest && hwloc_bitmap_and(rest, allowed, enforcer->unisolated) == 0 &&
+	       hwloc_bitmap_isequal(rest, affinity);
+}
+
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted)
 {
 	const char *noted = cy_note_get(&enforcer->notes, PIN(thread));
@@ -64,8 +95,11 @@ bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed
 	}
 	if (noted)
 		cy_note_put(&enforcer->notes, PIN(thread), NULL);
-	return cy_thread_get_cpus(thread, wanted) == 0 &&
-	       !hwloc_bitmap_isincluded(allowed, wanted) &&
+	if (cy_thread_get_cpus(thread, wanted) < 0)
+		return false;
+	if (only_avoids_isolated(enforcer, allowed, wanted))
+		return hwloc_bitmap_copy(wanted, enforcer->unisolated) == 0;
+	return !hwloc_bitmap_isincluded(allowed, wanted) &&
 	       read_stored_affinity(thread, wanted) == 0 &&
 	       !hwloc_bitmap_isincluded(allowed, wanted);
 }

@@ -1,12 +1,13 @@
 /*
  * Before Linux 6.2, a change to a cpuset or a move between two wipes the affinity that threads
  * set for themselves. These go around such a change and keep it, as later kernels do.
+ * The affinity that isolcpus= gives every thread is wiped by those too.
  */
 #pragma once
 
 #include "enforce/state.h"
 
-bool cy_kernel_resets_affinity(void);
+int cy_pins_open(struct cy_enforcer *enforcer, struct cy_error *err);
 /* Adds the pinned threads of a cpuset, or of all below it as well. */
 void cy_pins_save(struct cy_enforcer *enforcer, const char *dir, bool below,
 		  struct cy_pids *pinned);

@@ -86,6 +86,7 @@ struct cy_enforcer {
 	char *branch[CY_BRANCHES];
 	struct cy_buf locks;  /* descriptors */
 	bool resets_affinity; /* this kernel forgets a thread's own when its cpuset changes */
+	cy_set *unisolated;   /* what threads may use from boot, if isolcpus= narrows that */
 	bool realtime_groups; /* a cpu cgroup needs a budget for real-time threads */
 	bool misplaced;	      /* the notes are of another subtree than the one that was asked for */
 	bool governs, recovered, has_branches;

@@ -35,7 +35,7 @@ survives_systemd() {
 	is "$Y/containers/cache/isolation" shielded
 
 	rm "$Y/placements/cache"
-	for pid in 1 $$ $PID $newcomer $stranger; do same "pid:$pid" 0-15; done
+	for pid in 1 $$ $PID $newcomer $stranger; do same "pid:$pid" 0-13; done
 	knob_is /system.slice/cache.service quota 50000
 	stop_daemon
 	equal "$(find /sys/fs/cgroup/ -name 'cpuyard*')" ''
