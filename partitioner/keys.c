@@ -171,6 +171,7 @@ static bool show_numa(const struct cy_spec *spec, struct cy_buf *buf)
 
 static int parse_near(struct cy_spec *spec, const char *value, struct cy_error *err)
 {
+	value = cy_skip_prefix(value, "/dev/") ?: value;
 	if (cy_parse_id(value, NULL) < 0)
 		return cy_fail(err, EINVAL,
 			       "is not a device such as eth0, nvme0n1 or 0000:3b:00.0");

@@ -153,15 +153,13 @@ static int find_described(const char *description, const char *name, bool is_pci
 	return 0;
 }
 
-int cy_device_nodes(const char *description, const char *device, cy_set *nodes,
-		    struct cy_error *err)
+int cy_device_nodes(const char *description, const char *name, cy_set *nodes, struct cy_error *err)
 {
-	const char *name = cy_skip_prefix(device, "/dev/") ?: device;
 	size_t length = strspn(name, NAME_CHARACTERS);
 	char address[32];
 
 	if (!length || length > NAME_MAX || name[length] || name[0] == '.')
-		return no_such_device(device, err);
+		return no_such_device(name, err);
 	name = spell_pci_address(name, address, sizeof(address));
 	hwloc_bitmap_zero(nodes);
 	if (description)

@@ -63,5 +63,4 @@ const char *cy_machine_kind_name(const struct cy_machine *machine, unsigned int 
  * or a PCI address. The description is that of cy_machine_load(), or NULL for the live machine.
  * A device that lies nowhere in particular is near them all. ENOENT if there is no such device.
  */
-int cy_device_nodes(const char *description, const char *device, cy_set *nodes,
-		    struct cy_error *err);
+int cy_device_nodes(const char *description, const char *name, cy_set *nodes, struct cy_error *err);

@@ -19,6 +19,8 @@ __attribute__((constructor)) static void steer_hwloc(void)
 		unsetenv(overrides[i]);
 	/* Plugins would load OpenCL, X11 and libxml2 into the daemon. */
 	setenv("HWLOC_PLUGINS_PATH", "", 1);
+	/* In the middle of hotplug it would fill the log with a call to report a bug. */
+	setenv("HWLOC_HIDE_ERRORS", "2", 0);
 	/* A node without CPUs, or with all of them offline, must not be lent its neighbour's. */
 	setenv("HWLOC_USE_NUMA_DISTANCES", "1", 1);
 	setenv("HWLOC_KNL_NUMA_QUIRK", "0", 1);

@@ -22,7 +22,7 @@ after_teardown() {
 	local address name
 	address=$(realpath /sys/block/vda/device/..)
 	is "$address/numa_node" 1
-	for name in vda "${address##*/}"; do
+	for name in /dev/vda "${address##*/}"; do
 		sleeper
 		place web mode=exclusive vcores=2 memory=64M "pid=$PID"
 		covers 0-7 "pid:$PID"

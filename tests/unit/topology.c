@@ -274,7 +274,7 @@ static void a_machine_past_the_limits_is_refused_before_it_is_built(void **state
 
 static void a_described_device_is_found_by_name_or_address(void **state)
 {
-	static const char *const names[] = { "eth7", "0000:8a:00.1", "8A:00.1", "/dev/eth7" };
+	static const char *const names[] = { "eth7", "0000:8a:00.1", "8A:00.1" };
 	const char *path = exported(
 		sketch(TWO_NODES), "type=\"Package\"",
 		"<object type=\"PCIDev\" pci_busid=\"0000:8a:00.1\" pci_type=\"0200 [8086:10c9] [0000:0000] 01\">"
