@@ -206,8 +206,8 @@ static int refuse_for_topology(struct cy_attempt *attempt, struct cy_error *err)
 	attempt->lack.cores = attempt->lack.cores && !memory;
 	if (!err)
 		return -ENOSPC;
-	cy_error_set(err, ENOSPC, "the node has no room for %s%s in mode=%s",
-		     CY_AMOUNT_STR(CY_VCORES, spec->vcores), local ? " that are NUMA-local" : "",
+	cy_error_set(err, ENOSPC, "the node has no %sroom for %s in mode=%s",
+		     local ? "NUMA-local " : "", CY_AMOUNT_STR(CY_VCORES, spec->vcores),
 		     cy_mode_names[spec->mode]);
 	append_constraints(spec, err);
 	cy_model_free_cpus(model, model->workspace->other);
@@ -380,7 +380,7 @@ int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
 		r = cy_make_way(attempt, &grant, err);
 	if (r == 0)
 		r = cy_plan_set_record(plan, record_running(*attempt, &grant), why, err);
-	if (r == 0 && takes_room && !attempt->claimant)
+	if (r == 0 && takes_room && !attempt->claimant && !attempt->shrinks)
 		r = cy_check_promises(plan, err);
 	if (r < 0)
 		cy_plan_rewind(plan, mark);

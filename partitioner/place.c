@@ -187,6 +187,9 @@ static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing,
 	if (was->state != CY_RUNNING || was->parent)
 		return;
 	attempt->had = was;
+	attempt->shrinks = !asks_for_another_place(changed) && !(changed & KEY(MODE)) &&
+			   attempt->spec->vcores <= was->spec->vcores &&
+			   attempt->spec->memory <= was->spec->memory;
 	if (!asks_for_other_room(changed))
 		attempt->tie = CY_STAY;
 	else if (loose && placing->afresh)

@@ -72,6 +72,23 @@ static void survey_cpus(const struct cy_attempt *attempt, cy_set *free)
 	hwloc_bitmap_andnot(free, free, wanted);
 }
 
+/* A promise may have overdrawn a pool, counting on moves. That never keeps one from shrinking. */
+static void add_own_room(struct cy_room *room, const struct cy_grant *had)
+{
+	cy_vcores sum = 0;
+
+	for (const struct cy_charge *c = had->charges; c < had->charges + had->n_charges; c++) {
+		int i = cy_node_position(room->machine, c->node);
+
+		if (i < 0)
+			continue;
+		room->slack[i] = MAX(room->slack[i], c->vcores);
+		room->memory[i] = MAX(room->memory[i], c->memory);
+		sum += c->vcores;
+	}
+	room->total = MAX(room->total, sum);
+}
+
 struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 {
 	struct cy_model *model = attempt->plan->model;
@@ -102,6 +119,8 @@ struct cy_room *cy_room_survey(const struct cy_attempt *attempt)
 		if (cores_are_leaving)
 			room->size[i] += cy_vcores_on(model, model->leaving_cpus, i);
 	}
+	if (attempt->shrinks && attempt->had->grant.n_charges)
+		add_own_room(room, &attempt->had->grant);
 	survey_cpus(attempt, room->free);
 	return room;
 }

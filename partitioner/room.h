@@ -31,6 +31,7 @@ struct cy_attempt {
 		CY_KEEP,   /* it keeps its cores, or a subset */
 		CY_STAY,   /* it keeps exactly what it had */
 	} tie;
+	bool shrinks;		    /* it asks only for part of the room that it had */
 	const struct cy_hold *hold; /* or NULL */
 	bool future;		    /* as it will be once all notices have run out */
 	bool forced;		    /* no ceiling binds, and an owner may overdraw pools */

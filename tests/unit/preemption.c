@@ -300,6 +300,21 @@ static void an_owner_that_grows_does_not_pass_the_line_as_if_its_queue_were_empt
 	refused(ENOSPC, PLACE("web", "vcores=5"), "held for big");
 }
 
+static void a_container_can_shrink_in_a_pool_that_is_promised_to_another(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, HALVES "[queue c]\ncapacity=0w\ngrace=1s\n");
+
+	place("victim", "queue=c vcores=8 numa=1");
+	place("fixed", "queue=a vcores=2 membind=yes memory=1G");
+	place("mover", "queue=a vcores=6");
+	place("web", "queue=b mode=exclusive vcores=4 numa=0 wait=yes");
+	state_is("victim", "preempting");
+	place("fixed", "vcores=1.5");
+	yard_pass(&yard, CY_SECOND);
+	state_is("web", "running");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -328,6 +343,7 @@ int main(void)
 		cmocka_unit_test(two_promises_do_not_break_each_other_for_ever),
 		cmocka_unit_test(
 			an_owner_that_grows_does_not_pass_the_line_as_if_its_queue_were_empty),
+		cmocka_unit_test(a_container_can_shrink_in_a_pool_that_is_promised_to_another),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
