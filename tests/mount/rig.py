@@ -28,6 +28,13 @@ def read(path):
         return file.read().decode().strip()
 
 
+def read_knob(top, folder, knob):
+    """On v2 a cpuset with processes cannot be emptied again, and naming all comes to the same."""
+    value, everything = read(f"{folder}/{knob}"), f"{top}{SUBTREE}/{knob}.effective"
+    is_full = value and os.path.exists(everything) and members(value) >= members(read(everything))
+    return "" if is_full else value
+
+
 def write(path, text):
     """The write is what is acknowledged, whatever becomes of the close."""
     fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
@@ -167,7 +174,7 @@ class World:
             for folder, _, files in os.walk(top + SUBTREE):
                 name = folder.replace(SUBTREE, "", 1)
                 view[name] = "exists"
-                view.update({f"{name}/{knob}": read(f"{folder}/{knob}")
+                view.update({f"{name}/{knob}": read_knob(top, folder, knob)
                              for knob in KNOBS.intersection(files)})
         for name, process in self.processes.items():
             view[f"{name}'s cgroups"] = read(f"/proc/{process.pid}/cgroup").replace(SUBTREE, "/~")
