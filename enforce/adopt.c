@@ -20,7 +20,7 @@ static int locate_caller(const struct cy_enforcer *enforcer, pid_t caller, struc
 	for (unsigned int h = enforcer->mounts.n; h--;) {
 		const char *here = cy_path_of(&enforcer->mounts, h, location.dir[h].text);
 
-		cy_rest_strip(location.dir[h].text);
+		cy_rest_strip(enforcer, location.dir[h].text);
 		if (h == enforcer->mounts.n - 1 || *(cy_path_within(here, enforcer->root) ?: ""))
 			*path = cy_path("%s", here);
 	}
@@ -29,6 +29,8 @@ static int locate_caller(const struct cy_enforcer *enforcer, pid_t caller, struc
 
 static int check_path(const struct cy_enforcer *enforcer, const char *path, struct cy_error *err)
 {
+	const struct cy_path rest =
+		cy_rest_of(enforcer, CY_DIR_OF(&enforcer->mounts, 0, cy_path_parent(path).text));
 	const char *name = strrchr(path, '/');
 
 	if (!cy_path_within(path, enforcer->root))
@@ -37,7 +39,8 @@ static int check_path(const struct cy_enforcer *enforcer, const char *path, stru
 	if (cy_streq(path, enforcer->root))
 		return cy_fail(err, EBUSY,
 			       "is all that the daemon governs; name a cgroup below it");
-	if (cy_path_is_ours(enforcer, path) || cy_streq(name + 1, CY_REST_NAME) ||
+	if (cy_path_is_ours(enforcer, path) ||
+	    cy_streq(CY_DIR_OF(&enforcer->mounts, 0, path), rest.text) ||
 	    cy_streq(name + 1, CY_PIN_NAME))
 		return cy_fail(err, EBUSY, "is one of cpuyard's own cgroups");
 	return 0;

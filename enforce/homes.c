@@ -121,7 +121,7 @@ static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *ho
 	for (struct cy_path dir = cy_path("%s", home);
 	     cy_path_within(dir.text, enforcer->mounts.at[h].mount);
 	     dir = cy_path_parent(dir.text)) {
-		const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir.text);
+		const struct cy_path rest = cy_rest_of(enforcer, dir.text);
 		int r = h ? -ENOENT : move_into(enforcer, h, rest.text, pid);
 
 		if (r < 0)
@@ -252,7 +252,7 @@ static void choose_home(const struct cy_enforcer *enforcer, const struct cy_site
 		struct cy_location earlier;
 
 		home->dir[h] = location->dir[h];
-		cy_rest_strip(home->dir[h].text);
+		cy_rest_strip(enforcer, home->dir[h].text);
 		if (site->adopted && !must_move(enforcer, site, h, location)) {
 			*home->dir[h].text = '\0';
 		} else if (cy_path_is_ours(enforcer, cy_path_of(&enforcer->mounts, h, dir))) {

@@ -191,7 +191,7 @@ static int visit_main_branch(struct walk *walk, const char *dir, const struct le
 	struct level level = *root;
 
 	level.control.dir = dir;
-	if (!level.junction && !cy_is_made(enforcer, CY_JOIN(dir, CY_REST_NAME)) &&
+	if (!level.junction && !cy_is_made(enforcer, cy_rest_of(enforcer, dir).text) &&
 	    !cy_note_first(&enforcer->notes,
 			   CY_PATH("%s%s/", CY_LOANS_OF(level.control.file), dir)))
 		return 0;
@@ -204,7 +204,7 @@ static int visit_child(struct walk *walk, const struct level *level, const char 
 	const struct cy_path dir = cy_path("%s/%s", level->control.dir, name);
 	const char *path = cy_path_of(&enforcer->mounts, 0, dir.text);
 
-	if (cy_streq(name, CY_REST_NAME) && !level->inside) {
+	if (cy_streq(dir.text, cy_rest_of(enforcer, level->control.dir).text) && !level->inside) {
 		if (walk->dimension == CY_MEMS ||
 		    access(CY_JOIN(dir.text, level->control.file), F_OK) < 0 ||
 		    (!level->junction && cy_rest_dissolve(enforcer, level->control.dir)))

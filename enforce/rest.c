@@ -8,6 +8,17 @@
 /* Tasks may fork as they are moved, so the list is read until it has no more. */
 enum { MOST_ROUNDS = 16 };
 
+/*
+ * On v1, runc's systemd driver makes containers below the cpuset of pid 1, unless that has the name
+ * which systemd gives it in its own hierarchies.
+ */
+struct cy_path cy_rest_of(const struct cy_enforcer *enforcer, const char *dir)
+{
+	bool takes_init = !enforcer->mounts.unified && cy_streq(dir, enforcer->mounts.at[0].mount);
+
+	return cy_path("%s/%s", dir, takes_init ? "init.scope" : CY_REST_NAME);
+}
+
 /* Returns how many tasks the cgroup has, and lists those that are not the kernel's. */
 static int list_users(const struct cy_enforcer *enforcer, const char *dir, struct cy_pids *users)
 {
@@ -59,7 +70,7 @@ static void undo_sweep(struct cy_enforcer *enforcer, const struct cy_step *step)
 int cy_rest_sweep(struct cy_enforcer *enforcer, const char *dir, const cy_set *cpus,
 		  struct cy_error *err)
 {
-	const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir);
+	const struct cy_path rest = cy_rest_of(enforcer, dir);
 	CY_AUTO_PIDS struct cy_pids users = { 0 };
 	int n_tasks = list_users(enforcer, dir, &users);
 	bool mending = enforcer->pass.mending;
@@ -89,7 +100,7 @@ static void undo_dissolve(struct cy_enforcer *enforcer, const struct cy_step *st
 
 bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
 {
-	const struct cy_path rest = cy_path("%s/" CY_REST_NAME, dir);
+	const struct cy_path rest = cy_rest_of(enforcer, dir);
 	CY_AUTO_BUF struct cy_buf cpus = { 0 };
 
 	if (cy_cg_exists(rest.text)) {
@@ -112,10 +123,10 @@ bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
 	return true;
 }
 
-void cy_rest_strip(char *dir)
+void cy_rest_strip(const struct cy_enforcer *enforcer, char *dir)
 {
-	char *slash = strrchr(dir, '/');
+	const struct cy_path parent = cy_path_parent(dir);
 
-	if (slash && cy_streq(slash + 1, CY_REST_NAME))
-		*slash = '\0';
+	if (cy_streq(dir, cy_rest_of(enforcer, parent.text).text))
+		dir[strlen(parent.text)] = '\0';
 }

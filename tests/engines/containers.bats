@@ -27,6 +27,8 @@ before_teardown() {
 	for name in "${started[@]}"; do engine remove "$name" &>/dev/null || :; done
 }
 
+after_teardown() { [[ -z ${Y-} || ! -L /run/cpuyard ]] || rm /run/cpuyard; }
+
 # Sets $status and $output, as bats's `run` does without taking 127 for a mistake in the test.
 try_start() {
 	started+=("$1")
@@ -72,6 +74,14 @@ nothing_is_owned() {
 	engine stop web
 	eventually nothing_is_owned
 	eventually same "pid:$PROBE" 0-15
+}
+
+@test "a container that starts under another's shield gets cores too" {
+	start first mode=exclusive
+	elder=$PROBE
+	start second mode=exclusive
+	count "$FIRST" 4
+	apart "$FIRST" "pid:$elder"
 }
 
 @test "the manual's command starts a container on four CPUs" {

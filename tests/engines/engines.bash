@@ -51,14 +51,18 @@ await() {
 
 ## runc and crun, behind `cpuyard runtime`
 
-runtime() { cpuyard runtime "$ENGINE" "$@"; }
+runtime() {
+	! under_systemd || set -- --systemd-cgroup "$@"
+	cpuyard runtime "$ENGINE" "$@"
+}
 
 runc_open() { :; }
 runc_close() { :; }
 
 # make_bundle NAME PAIR COMMAND...: in $T/NAME.
 make_bundle() {
-	local name=$1 annotations='' args
+	local name=$1 annotations='' args cgroup=/containers/$1
+	! under_systemd || cgroup=machine.slice:test:$1
 	[[ -z $2 ]] || annotations="\"cpuyard.${2%%=*}\": \"${2#*=}\""
 	printf -v args '"%s",' "${@:3}"
 	mkdir "$T/$name"
@@ -71,7 +75,7 @@ make_bundle() {
 		  {"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
 		  {"destination": "/dev/shm", "type": "tmpfs", "source": "shm"}],
 		 "linux": {"namespaces": [{"type": "pid"}, {"type": "mount"}],
-		  "cgroupsPath": "/containers/$name",
+		  "cgroupsPath": "$cgroup",
 		  "resources": {"cpu": {"quota": 400000, "period": 100000}}}}
 	END
 }
@@ -87,6 +91,7 @@ runc_start() {
 
 runc_example() {
 	make_bundle cache mode=exclusive /bin/cpus
+	sed -i 's|machine.slice:test:|/containers/|' "$T/cache/config.json"
 	open_example docs/runtimes.md '--bundle' "/^ctr/d; s/crun/$ENGINE/; s|DIR|$T/cache|"
 	run_rest
 }
