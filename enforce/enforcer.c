@@ -257,6 +257,9 @@ static int recover(struct cy_enforcer *enforcer, const struct cy_plan *plan, str
 	cy_match(enforcer, &ignored);
 	cy_sites_retire_strays(enforcer);
 	cy_loans_repay(enforcer);
+	/* The first plan opens the root for the branches, and may have died before it made them. */
+	if (!enforcer->has_branches)
+		enforcer->backend->close(enforcer, CY_ROOT_DIR(enforcer, 0));
 	cy_discard_again(enforcer);
 	cy_match_finish(enforcer);
 	/* Strays have come home since the walk, and may have brought real-time threads. */

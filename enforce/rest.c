@@ -109,12 +109,14 @@ bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
 			return false;
 		if (cy_step(enforcer,
 			    &(struct cy_step){ undo_dissolve, dir, .value = cy_buf_text(&cpus) },
-			    NULL) < 0) {
+			    &enforcer->last_trouble) < 0) {
 			enforcer->shield_broken = true;
 			return false;
 		}
 		move_users(enforcer, rest.text, dir, NULL);
 		if (rmdir(rest.text) < 0) {
+			cy_refused(&enforcer->last_trouble, -errno, "remove the cgroup %s",
+				   rest.text);
 			enforcer->shield_broken = true;
 			return false;
 		}
