@@ -75,7 +75,7 @@ row_decide() {
 	decision_row 1000_containers.preempting 'A decision that preempts, with 1,000 containers in 100 queues' 1000
 	decision_row 10000_containers.grant 'A decision with 10,000 containers, 1,000 queues and 1,024 CPUs' 100
 	decision_row 10000_containers.preempting 'One that preempts, at that size' 1000
-	decision_row 10000_containers.refusal 'One that tries to preempt and is refused, at that size'
+	decision_row 10000_containers.refusal 'One that tries to preempt and is refused, at that size' 1000
 	decision_row 10000_containers.giving_back 'A release that lets the preempted return, at that size'
 }
 
