@@ -53,8 +53,10 @@ int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
 	if (spec->rt_priority > from->settings->max_rt_priority &&
 	    (arrives || spec->rt_priority > was->spec->rt_priority))
 		return cy_fail(err, EACCES,
-			       "rt_priority=%d is above max_rt_priority of queue %s (%" PRId64 ")",
-			       spec->rt_priority, leaf->path, from->settings->max_rt_priority);
+			       "rt_priority=%d is above max_rt_priority of queue %s (%" PRId64
+			       "); rt_priority=%" PRId64 " would fit",
+			       spec->rt_priority, leaf->path, from->settings->max_rt_priority,
+			       from->settings->max_rt_priority);
 	return 0;
 }
 

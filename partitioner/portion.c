@@ -1,5 +1,6 @@
 #include "partitioner/portion.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "common/reader.h"
@@ -40,19 +41,14 @@ static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_p
 {
 	enum cy_resource resource = strcasecmp(pair->key, keys[CY_VCORES]) == 0 ? CY_VCORES : CY_MB;
 	struct cy_portion *portion = &portions[resource];
-	char value[64] = "";
-	size_t length = strnlen(pair->value, sizeof(value));
+	const char *value = pair->value;
 
 	if (strcasecmp(pair->key, keys[resource]) != 0)
 		return cy_fail(err, EINVAL, "names %.40s, which is neither vcores nor memory",
 			       pair->key);
 	if (*seen & 1U << resource)
 		return cy_fail(err, EINVAL, "names %s twice", keys[resource]);
-	if (length == sizeof(value))
-		return cy_fail(err, EINVAL, "is not an amount");
 	*seen |= 1U << resource;
-	/* People put a comma between the two. */
-	memcpy(value, pair->value, length - (length && pair->value[length - 1] == ','));
 	if (is_relative(value))
 		return parse_relative(value, with_weights, portion, err);
 	portion->unit = CY_ABSOLUTE;
@@ -64,10 +60,19 @@ static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_p
 static int parse_pairs(const char *text, bool with_weights, struct cy_portion *portions,
 		       struct cy_error *err)
 {
-	CY_AUTO_READER struct cy_reader reader;
+	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_FREE char *copy = strdup(text);
 	struct cy_pair pair;
 	unsigned int seen = 0;
-	int r = cy_reader_open(&reader, text, strlen(text), err);
+	int r;
+
+	if (!copy)
+		return cy_fail_oom(err);
+	/* People put a comma between the two. One inside a number is still refused. */
+	for (char *comma = copy; (comma = strchr(comma, ',')); comma++)
+		if (!isdigit((unsigned char)comma[1]))
+			*comma = ' ';
+	r = cy_reader_open(&reader, copy, strlen(copy), err);
 
 	while (r == 0 && (r = cy_read_pair(&reader, &pair, err)) > 0)
 		r = parse_pair(&pair, with_weights, portions, &seen, err);

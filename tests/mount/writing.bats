@@ -289,3 +289,12 @@ setup() { in_the_mount; }
 	printf '%s\n' "${pids[@]:2}" >"$Y/containers/batch/procs"
 	equal "$(sort "$Y/containers/batch/procs")" "$(printf '%s\n' "${pids[@]}" | sort)"
 }
+
+@test "a comma may stand between a capacity's amounts, and not inside one" {
+	for text in 'vcores=8,memory=16G' 'vcores=8, memory=16G'; do
+		echo 1w >"$Y/queues/default/capacity"
+		echo "$text" >"$Y/queues/default/capacity"
+		is "$Y/queues/default/capacity" 'vcores=8 memory=16G'
+	done
+	refused EINVAL "$Y/queues/default/capacity" 'vcores=1,5 memory=16G' 1,5
+}
