@@ -122,6 +122,7 @@ void cy_enforcer_free(struct cy_enforcer *enforcer)
 		vacate(enforcer);
 	while (enforcer->rolls[CY_ALL])
 		cy_cell_free(enforcer, enforcer->rolls[CY_ALL]);
+	cy_watch_start_over(enforcer);
 	if (enforcer->watcher)
 		cy_watch_sweep(enforcer, NULL);
 	if (enforcer->unownable)
@@ -134,7 +135,6 @@ void cy_enforcer_free(struct cy_enforcer *enforcer)
 	cy_mounts_clear(&enforcer->mounts);
 	cy_layout_clear(&enforcer->settled);
 	cy_buf_free(&enforcer->reports);
-	cy_buf_free(&enforcer->suspects);
 	hwloc_bitmap_free(enforcer->unownable);
 	hwloc_bitmap_free(enforcer->unisolated);
 	free(enforcer);

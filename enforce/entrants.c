@@ -140,17 +140,23 @@ static int check_owner(const struct admission *admission, pid_t pid, const struc
 	return 0;
 }
 
-static int hold(struct admission *admission, const struct cy_process *process, bool named)
+/* Why a process is held, as its note has it. */
+enum held_as { DESCENDANT, NAMED, EXPECTED };
+
+static int hold(struct admission *admission, const struct cy_process *process, enum held_as why)
 {
 	return cy_home_hold(admission->enforcer, admission->site, process,
-			    CY_PATH("%d %u", named, admission->only_of), admission->err);
+			    CY_PATH("%d %u", why, admission->only_of), admission->err);
 }
 
-/* A real-time priority is given, and pages are migrated, only once a process is inside. */
-static bool may_expect(const struct cy_enforcer *enforcer, const struct cy_site *site)
+/* A door lets in one thread. A real-time priority and page migration need the process inside. */
+static bool may_expect(const struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid)
 {
+	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+
 	return cy_site_has_doors(enforcer, site) && !site->cell->shown &&
-	       !cy_record_realtime(site->record) && !site->record->grant.mems;
+	       !cy_record_realtime(site->record) && !site->record->grant.mems &&
+	       cy_process_threads(pid, &threads) == 0 && threads.n == 1;
 }
 
 /* It is held like one that is pending, so the next pass moves it in if it has not come. */
@@ -158,7 +164,7 @@ static int expect(struct admission *admission, const struct cy_process *process,
 		  const struct cy_location *location)
 {
 	admission->site->expects = true;
-	return hold(admission, process, true)
+	return hold(admission, process, EXPECTED)
 		       ?: cy_home_prepare_leaving(admission->enforcer, admission->site, process,
 						  location, NULL, admission->err);
 }
@@ -192,8 +198,8 @@ static int admit_one(struct admission *admission, pid_t pid, const struct cy_pro
 	if (admission->dry)
 		return 1;
 	if (cy_site_is_pending(site))
-		return hold(admission, &process, named) ?: 1;
-	if (pid == admission->entering && !from && may_expect(enforcer, site))
+		return hold(admission, &process, named ? NAMED : DESCENDANT) ?: 1;
+	if (pid == admission->entering && !from && may_expect(enforcer, site, pid))
 		return expect(admission, &process, &location) ?: 1;
 	if (from)
 		cy_roll_add(enforcer, CY_TOUCHED, from->cell);
@@ -257,6 +263,16 @@ int cy_entrants_admit(struct cy_enforcer *enforcer, struct cy_site *site,
 		       ?: admit_all(&(struct admission){ enforcer, site, .err = err }, entrants);
 }
 
+/* If so, what it has started since may go wherever it likes. */
+static bool has_entered(const struct cy_enforcer *enforcer, const struct cy_site *site,
+			const struct cy_process *process)
+{
+	struct cy_location location;
+
+	return cy_mounts_locate(&enforcer->mounts, process->thread, &location) == 0 &&
+	       cy_site_contains(enforcer, site, &location);
+}
+
 int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)
 {
 	struct admission admission = { enforcer, site, .tolerant = true, .err = err };
@@ -264,13 +280,14 @@ int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, s
 
 	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
 		char *at = strchrnul(note->value, ' ');
-		bool named = strtol(at, &at, 10);
+		enum held_as why = strtol(at, &at, 10);
 		struct cy_process process;
 
 		admission.only_of = (uid_t)strtoul(at, NULL, 10);
 		if (r == 0 && cy_process_read(cy_note_pid(note), &process) == 0 &&
-		    process.start == strtoll(note->value, NULL, 10))
-			r = admit_family(&admission, &process, named);
+		    process.start == strtoll(note->value, NULL, 10) &&
+		    !(why == EXPECTED && has_entered(enforcer, site, &process)))
+			r = admit_family(&admission, &process, why == NAMED);
 	}
 	return r;
 }

@@ -1,6 +1,7 @@
 #include "enforce/lodge.h"
 
 #include "enforce/adopt.h"
+#include "enforce/affinity.h"
 #include "enforce/gather.h"
 #include "enforce/homes.h"
 #include "enforce/knobs.h"
@@ -162,6 +163,14 @@ static void give_back_adopted(struct cy_enforcer *enforcer, const struct cy_site
 			cy_return_control(enforcer, site->dir[0], cy_mask_file(dimension), NULL);
 }
 
+static void give_back_own(struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	cy_homes_return(enforcer, site);
+	/* One that was expected, and has not come, has lost its affinity already. */
+	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key))
+		cy_affinity_leave(enforcer, site->key, cy_note_pid(note), true);
+}
+
 static void discard_unused(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
 	/* A cgroup that is removed holds on to its real-time budget for a while. */
@@ -180,7 +189,7 @@ void cy_site_retire(struct cy_enforcer *enforcer, const struct cy_site *old)
 	if (over && old->adopted)
 		give_back_adopted(enforcer, old);
 	else if (over)
-		cy_homes_return(enforcer, old);
+		give_back_own(enforcer, old);
 	if (!old->adopted && old != heir)
 		discard_unused(enforcer, old);
 	if (over || !heir)

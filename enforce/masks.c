@@ -365,11 +365,17 @@ int cy_masks_match_child(struct cy_enforcer *enforcer, const char *dir, struct c
 	const struct cy_path above = cy_path_parent(dir);
 	struct walk walk = { enforcer, CY_CPUS, true, err };
 	AUTO_LEVEL struct level junction = { .junction = true };
+	unsigned int cost = enforcer->shield_cost;
+	int r;
 
 	if (!cy_cg_exists(dir))
 		return 0;
-	return open_start(&walk, &junction, above.text)
-		       ?: visit_child(&walk, &junction, dir + strlen(above.text) + 1);
+	r = open_start(&walk, &junction, above.text);
+	if (r < 0 || hwloc_bitmap_iszero(junction.keep))
+		return r ?: 1;
+	r = visit_child(&walk, &junction, dir + strlen(above.text) + 1);
+	enforcer->shield_cost = cost;
+	return MIN(r, 0);
 }
 
 int cy_masks_match_all(struct cy_enforcer *enforcer, struct cy_error *err)

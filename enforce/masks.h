@@ -19,7 +19,10 @@ int cy_mask_match(struct cy_enforcer *enforcer, const char *dir, enum cy_dimensi
 int cy_masks_match_adopted(struct cy_enforcer *enforcer, const char *dir,
 			   enum cy_dimension dimension, struct cy_error *err);
 
-/* Walks a child of a junction, which is new or has been given another mask. */
+/*
+ * Walks a child of a junction, which is new or has been given another mask. Returns 1, having done
+ * nothing, if the junction has only owned CPUs, so that what the child may keep is decided above.
+ */
 int cy_masks_match_child(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err);
 
 /* Walks the whole subtree, which raises, mends or lowers the shield. */

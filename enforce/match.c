@@ -155,8 +155,12 @@ static int walk_all(struct cy_enforcer *enforcer, struct cy_error *err)
 
 static void walk_suspects(struct cy_enforcer *enforcer, struct cy_error *err)
 {
-	cy_for_each_name(dir, &enforcer->suspects)
-		tolerate_in_shield(enforcer, cy_masks_match_child(enforcer, dir, err), err);
+	cy_for_each_name(dir, &enforcer->suspects) {
+		int r = cy_masks_match_child(enforcer, dir, err);
+
+		enforcer->pass.wants_walk |= r > 0;
+		tolerate_in_shield(enforcer, r, err);
+	}
 	cy_buf_free(&enforcer->suspects);
 }
 

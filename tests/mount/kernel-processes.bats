@@ -274,3 +274,32 @@ setup() {
 	eventually between "$Y/containers/busy/utilization.mb" 32 48
 	eventually is "$Y/containers/quiet/utilization.vcores" 0
 }
+
+@test "what a command of run puts in another cgroup stays there" {
+	need_cgroup 1
+	cgroup_make "$SUBTREE/other"
+	# shellcheck disable=SC2016
+	spawn cpuyard run id=job mode=share -- sh -c 'sleep 3600 & echo $! >"$0"; wait' "$T/child"
+	eventually test -s "$T/child"
+	cgroup_enter "$SUBTREE/other" "$(<"$T/child")"
+	place job vcores=0.5
+	is_in "$(<"$T/child")" "$SUBTREE/other"
+}
+
+@test "a writer that has not entered can be placed elsewhere, and one with threads is moved at once" {
+	need_cgroup 1
+	enter='import os, sys, threading, time
+for _ in range(int(sys.argv[2])): threading.Thread(target=time.sleep, args=[3600]).start()
+with open(sys.argv[1], "w") as placement: placement.write("mode=share vcores=0.1 pid=entering")
+print("ready", flush=True)
+time.sleep(3600)'
+	spawn python3 -c "$enter" "$Y/placements/first" 0 >"$T/ready"
+	eventually is "$T/ready" ready
+	place second mode=share vcores=0.1 pid="$PID"
+	eventually gone "$Y/containers/first"
+	is "$Y/containers/second/procs" "$PID"
+
+	spawn python3 -c "$enter" "$Y/placements/threaded" 1 >"$T/threaded"
+	eventually is "$T/threaded" ready
+	for thread in "/proc/$PID/task/"*; do is_in "${thread##*/}" "$SUBTREE/cpuyard/share/c.threaded"; done
+}

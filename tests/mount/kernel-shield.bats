@@ -75,3 +75,18 @@ setup() { start_beside_pod; }
 	rm "$Y/placements/owner"
 	same "pid:$side" "$BOTH"
 }
+
+# bats test_tags=kernel
+@test "a new cgroup below one that has only owned CPUs is moved off them" {
+	set_knob "$APP" cpus "$CORE"
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	end_process "$side"
+	cgroup_remove "$SIDE"
+	set_knob "$SUBTREE/pod" cpus "$CORE"
+	eventually has "$Y/events" "pod off CPUs"
+	cgroup_make "$SUBTREE/pod/late"
+	set_knob "$SUBTREE/pod/late" cpus "$CORE"
+	eventually knob_is "$SUBTREE/pod/late" cpus "$POOL"
+	sleeper --in "$SUBTREE/pod/late"
+	same "pid:$PID" "$POOL"
+}

@@ -22,10 +22,10 @@ yarn_container() {
 	value "$Y/node/free_cpus"
 	[[ -n $REPLY ]] || skip "needs a core besides the housekeeping one"
 	YARN=$SUBTREE/hadoop-yarn
-	example docs/yarn.md '[placement yarn]' | sed "s|/hadoop-yarn|$YARN|" | cpuyard apply -
-
 	cgroup_delegate "$SUBTREE"
 	cgroup_make "$YARN"
+	example docs/yarn.md '[placement yarn]' | sed "s|/hadoop-yarn|$YARN|" | cpuyard apply -
+
 	yarn_container container_1
 	early=$PID
 	eventually has "$Y/containers/yarn/procs" "$early"
