@@ -261,6 +261,7 @@ static void reply(struct cy_engine *engine)
 	engine->started = engine->answered = engine->just_repaired = false;
 	if (engine->entrants)
 		cy_entrants_free(CY_TAKE(engine->entrants));
+	cy_submitter_clear(&request->submitter);
 	request->done(request);
 }
 
@@ -428,20 +429,28 @@ void cy_engine_run(struct cy_engine *engine)
 
 bool cy_engine_is_idle(const struct cy_engine *engine)
 {
-	return !engine->in_flight && !engine->has_more;
+	return !engine->in_flight && !engine->has_more && cy_clerk_is_idle(engine->clerk);
+}
+
+void cy_engine_enqueue(struct cy_engine *engine, struct cy_request *request)
+{
+	cy_note_owner(&engine->known_users, &request->submitter);
+	DL_APPEND(engine->requests, request);
+	cy_engine_run(engine);
 }
 
 void cy_engine_submit(struct cy_engine *engine, struct cy_request *request)
 {
-	DL_APPEND(engine->requests, request);
-	cy_engine_run(engine);
+	cy_clerk_submit(engine->clerk, request);
 }
 
 void cy_engine_cancel(struct cy_engine *engine, struct cy_request *request)
 {
 	if (request == engine->requests && (engine->started || engine->entrants))
 		return;
-	DL_DELETE(engine->requests, request);
+	if (!cy_clerk_withdraw(engine->clerk, request))
+		DL_DELETE(engine->requests, request);
+	cy_submitter_clear(&request->submitter);
 	request->result = cy_fail(&request->error, EINTR, "the write was interrupted");
 	request->done(request);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "enforce/enforcer.h"
+#include "daemon/submitter.h"
 
 struct cy_engine;
 
@@ -43,7 +43,9 @@ struct cy_request {
 	int result; /* 0 or a negative errno */
 	struct cy_error error;
 
-	struct cy_request *prev, *next; /* the engine's own */
+	/* The engine's own. */
+	struct cy_submitter submitter;
+	struct cy_request *prev, *next;
 };
 
 void cy_engine_submit(struct cy_engine *engine, struct cy_request *request);

@@ -84,8 +84,10 @@ static int init(struct cy_engine *engine, struct event_base *loop, struct cy_err
 	cy_machine_unref(machine);
 	engine->plan = engine->model ? cy_plan_new(engine->model) : NULL;
 	engine->worker = cy_worker_new(loop, engine);
+	engine->clerk = cy_clerk_new(loop, engine, cy_engine_enqueue);
 	engine->timer = evtimer_new(loop, on_timer, engine);
-	return engine->plan && engine->worker && engine->timer ? 0 : cy_fail_oom(err);
+	return engine->plan && engine->worker && engine->clerk && engine->timer ? 0
+										: cy_fail_oom(err);
 }
 
 int cy_engine_new(const struct cy_engine_options *options, struct event_base *loop,
@@ -115,6 +117,7 @@ void cy_engine_free(struct cy_engine *engine)
 	for (size_t i = 0; i < CY_COUNT(events); i++)
 		if (events[i])
 			event_free(events[i]);
+	cy_clerk_free(engine->clerk);
 	cy_worker_free(engine->worker);
 	if (engine->enforcer)
 		cy_enforcer_free(engine->enforcer);

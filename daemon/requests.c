@@ -26,35 +26,30 @@ int cy_find_device(const struct cy_engine *engine, struct cy_spec *values, struc
 /* An ask as the partitioner takes it. It borrows from the writer's all that is not listed here. */
 struct resolved {
 	struct cy_ask ask;
-	struct cy_submitter submitter;
 	char *cgroup;
 };
 
 static void resolved_clear(struct resolved *resolved)
 {
 	hwloc_bitmap_free(resolved->ask.values.near_nodes);
-	cy_submitter_clear(&resolved->submitter);
 	free(resolved->cgroup);
 }
 
 static int resolve(struct cy_engine *engine, const struct cy_ask *ask,
-		   const struct cy_caller *caller, struct resolved *resolved, struct cy_error *err)
+		   const struct cy_caller *caller, const struct cy_submitter *submitter,
+		   struct resolved *resolved, struct cy_error *err)
 {
 	struct cy_spec *values = &resolved->ask.values;
-	int r;
+	int r = 0;
 
 	resolved->ask = *ask;
-	if (cy_engine_is_admin(engine, caller->uid))
-		r = cy_submitter_named(&resolved->submitter, values->owner, err);
-	else
-		r = cy_submitter_of_caller(&resolved->submitter, caller, err);
-	if (r == 0 && values->cgroup)
+	if (values->cgroup)
 		r = cy_enforcer_resolve_cgroup(engine->enforcer, values->cgroup, caller,
 					       &resolved->cgroup, err);
 	if (resolved->cgroup && !engine->tries)
 		cy_engine_learn_unownable(engine, resolved->cgroup);
 	resolved->ask.named |= CY_KEY_BIT(CY_KEY_OWNER);
-	values->owner = resolved->submitter.name;
+	values->owner = submitter->name;
 	values->cgroup = resolved->cgroup;
 	return r ?: cy_find_device(engine, values, err);
 }
@@ -90,7 +85,7 @@ static int check_submitted(struct cy_engine *engine, const struct cy_request *re
 			       "cgroup=%s is for root only; pid= places your own processes",
 			       values->cgroup);
 	if (cy_ask_names(request->ask, CY_KEY_OWNER) &&
-	    cy_engine_owner_uid(engine, values->owner) != uid)
+	    !cy_submitter_is(&request->submitter, values->owner))
 		return cy_fail(err, EACCES, "owner=%s is for root only", values->owner ?: "root");
 	return container ? check_own(engine, container, uid, err) : 0;
 }
@@ -118,10 +113,13 @@ static int plan_place(struct cy_engine *engine, const struct cy_request *request
 	r = r ?: find_container(engine, request, &container, err);
 	if (r == 0 && container && request->exclusive)
 		r = cy_fail(err, EEXIST, "there is such a placement already");
-	r = r ?: check_submitted(engine, request, container, err) ?: resolve(engine, ask, &request->caller, &resolved, err);
+	if (r == 0 && request->result < 0)
+		r = cy_fail(err, -request->result, "%s", request->error.text);
+	r = r ?: check_submitted(engine, request, container, err);
+	r = r ?: resolve(engine, ask, &request->caller, &request->submitter, &resolved, err);
 	if (r == 0 && ask->n_pids && !engine->entrants)
 		r = cy_entrants_new(engine->enforcer, ask->pids, ask->n_pids, &request->caller,
-				    resolved.submitter.uid, &engine->entrants, err);
+				    request->submitter.uid, &engine->entrants, err);
 	if (r < 0)
 		return r;
 	engine->plan->entrants = engine->entrants;
@@ -129,7 +127,7 @@ static int plan_place(struct cy_engine *engine, const struct cy_request *request
 			       &(struct cy_placing){
 				       .id = unnamed ? UNNAMED : request->name,
 				       .ask = &resolved.ask,
-				       .aliases = (const char *const *)resolved.submitter.aliases,
+				       .aliases = (const char *const *)request->submitter.aliases,
 				       .afresh = request->afresh,
 			       },
 			       err);
@@ -155,8 +153,9 @@ static int resolve_standing(struct cy_engine *engine, const struct cy_request *r
 {
 	CY_AUTO(resolved_clear) struct resolved resolved = { 0 };
 	struct cy_spec *values = &placement->ask.values;
-	int r = resolve(engine, &placement->ask, &request->caller, &resolved, err);
+	int r = cy_submitter_named(submitter, values->owner, err);
 
+	r = r ?: resolve(engine, &placement->ask, &request->caller, submitter, &resolved, err);
 	if (r < 0) {
 		cy_error_prefix(err, "line %u: [placement %s]: ", placement->line, placement->id);
 		return r;
@@ -165,9 +164,7 @@ static int resolve_standing(struct cy_engine *engine, const struct cy_request *r
 	free(values->owner);
 	values->cgroup = CY_TAKE(resolved.cgroup);
 	values->near_nodes = CY_TAKE(resolved.ask.values.near_nodes);
-	values->owner = resolved.submitter.name ? strdup(resolved.submitter.name) : NULL;
-	*submitter = resolved.submitter;
-	resolved.submitter = (struct cy_submitter){ 0 };
+	values->owner = submitter->name ? strdup(submitter->name) : NULL;
 	placement->aliases = (const char *const *)submitter->aliases;
 	return submitter->name && !values->owner ? cy_fail_oom(err) : 0;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/log.h"
+#include "daemon/clerk.h"
 #include "daemon/events.h"
 #include "daemon/lifecycle.h"
-#include "daemon/submitter.h"
 #include "daemon/worker.h"
 
 /* What the plan in hand is for, which decides what its failure means. */
@@ -17,6 +17,7 @@ struct cy_engine {
 	struct cy_enforcer *enforcer;
 	struct cy_journal *journal; /* NULL if no state is kept */
 	struct cy_worker *worker;
+	struct cy_clerk *clerk;
 	struct cy_events events;
 	struct cy_observer observer;
 	struct cy_known_user *known_users;
@@ -53,6 +54,8 @@ struct cy_engine {
 
 /* Does what can be done now, and sees to being woken for the rest. */
 void cy_engine_run(struct cy_engine *engine);
+/* Gives a turn to a request that the clerk is done with. */
+void cy_engine_enqueue(struct cy_engine *engine, struct cy_request *request);
 /* Returns whether what may be owned has changed. */
 bool cy_engine_learn_unownable(struct cy_engine *engine, const char *adopting);
 void cy_engine_tell_observer(const struct cy_engine *engine);

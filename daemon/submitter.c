@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <limits.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,7 +13,10 @@
 
 enum { MOST_GROUPS = 1024, USERS_KEPT = 4096 };
 
-#define REMEMBERED_FOR (5 * CY_SECOND)
+#define UNKNOWN_FOR (5 * CY_SECOND)
+
+/* Guards the C library's one copy of the last user and group that it found. */
+static pthread_mutex_t directory = PTHREAD_MUTEX_INITIALIZER;
 
 struct cy_known_user {
 	uid_t uid;
@@ -39,10 +43,21 @@ static bool CY_PRINTF(2, 3) add_alias(struct cy_submitter *submitter, const char
 	return length >= 0;
 }
 
+static bool has_alias(const struct cy_submitter *submitter, const char *alias)
+{
+	for (size_t i = 0; i < submitter->n_aliases; i++)
+		if (cy_streq(submitter->aliases[i], alias))
+			return true;
+	return false;
+}
+
 static bool add_group(struct cy_submitter *submitter, gid_t gid)
 {
-	const struct group *group = getgrgid(gid);
+	const struct group *group;
 
+	if (has_alias(submitter, CY_PATH("@%u", gid)))
+		return true;
+	group = getgrgid(gid);
 	return (!group || add_alias(submitter, "@%s", group->gr_name)) &&
 	       add_alias(submitter, "@%u", gid);
 }
@@ -93,10 +108,13 @@ static bool add_groups_of(struct cy_submitter *submitter, pid_t pid)
 int cy_submitter_of_caller(struct cy_submitter *submitter, const struct cy_caller *caller,
 			   struct cy_error *err)
 {
-	if (add_user(submitter, caller->uid) && add_group(submitter, caller->gid) &&
-	    add_groups_of(submitter, caller->pid))
-		return 0;
-	return cy_fail_oom(err);
+	bool ok;
+
+	pthread_mutex_lock(&directory);
+	ok = add_user(submitter, caller->uid) && add_group(submitter, caller->gid) &&
+	     add_groups_of(submitter, caller->pid);
+	pthread_mutex_unlock(&directory);
+	return ok ? 0 : cy_fail_oom(err);
 }
 
 static bool find_uid(const char *name, uid_t *uid)
@@ -104,20 +122,24 @@ static bool find_uid(const char *name, uid_t *uid)
 	const struct passwd *user;
 	int64_t number;
 
-	if (cy_parse_int(name, 0, UINT32_MAX - 1, &number, NULL) == 0)
+	if (cy_parse_int(name, 0, UINT32_MAX - 1, &number, NULL) == 0) {
 		*uid = number;
-	else if ((user = getpwnam(name)))
+		return true;
+	}
+	pthread_mutex_lock(&directory);
+	user = getpwnam(name);
+	if (user)
 		*uid = user->pw_uid;
-	else
-		return false;
-	return true;
+	pthread_mutex_unlock(&directory);
+	return user;
 }
 
 int cy_submitter_named(struct cy_submitter *submitter, const char *name, struct cy_error *err)
 {
 	uid_t uid = 0;
+	bool ok;
 
-	if (name && cy_skip_prefix(name, "ns:")) {
+	if (name && !cy_owner_is_user(name)) {
 		if (!add_alias(submitter, "%s", name))
 			return cy_fail_oom(err);
 		submitter->name = submitter->aliases[0];
@@ -125,7 +147,17 @@ int cy_submitter_named(struct cy_submitter *submitter, const char *name, struct 
 	}
 	if (name && !find_uid(name, &uid))
 		return cy_fail(err, EINVAL, "owner=%s is not a user of this machine", name);
-	return !uid || add_user(submitter, uid) ? 0 : cy_fail_oom(err);
+	if (!uid)
+		return 0;
+	pthread_mutex_lock(&directory);
+	ok = add_user(submitter, uid);
+	pthread_mutex_unlock(&directory);
+	return ok ? 0 : cy_fail_oom(err);
+}
+
+bool cy_submitter_is(const struct cy_submitter *submitter, const char *owner)
+{
+	return owner && *owner != '@' && has_alias(submitter, owner);
 }
 
 void cy_submitter_clear(struct cy_submitter *submitter)
@@ -136,31 +168,45 @@ void cy_submitter_clear(struct cy_submitter *submitter)
 	*submitter = (struct cy_submitter){ 0 };
 }
 
-uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise)
+static void remember(struct cy_known_user **known, const char *name, uid_t uid, cy_usec until)
 {
+	size_t length = strlen(name);
 	struct cy_known_user *user;
-	size_t length;
-	uid_t uid = otherwise;
 
-	if (!owner || cy_skip_prefix(owner, "ns:"))
-		return otherwise;
-	length = strlen(owner);
-	HASH_FIND(hh, *known, owner, length, user);
-	if (user && user->until > cy_now())
-		return user->uid;
-	find_uid(owner, &uid);
+	HASH_FIND(hh, *known, name, length, user);
 	if (HASH_COUNT(*known) >= USERS_KEPT && !user)
 		cy_known_users_free(CY_TAKE(*known));
 	if (!user && (user = calloc(1, sizeof(*user) + length + 1))) {
-		memcpy(user->name, owner, length);
+		memcpy(user->name, name, length);
 		HASH_ADD_KEYPTR(hh, *known, user->name, length, user);
 		if (!user->hh.tbl)
 			free(CY_TAKE(user));
 	}
 	if (user) {
 		user->uid = uid;
-		user->until = cy_now() + REMEMBERED_FOR;
+		user->until = until;
 	}
+}
+
+void cy_note_owner(struct cy_known_user **known, const struct cy_submitter *submitter)
+{
+	if (cy_owner_is_user(submitter->name))
+		remember(known, submitter->name, submitter->uid, CY_NEVER);
+}
+
+uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise)
+{
+	const struct cy_known_user *user;
+	uid_t uid = otherwise;
+	bool found;
+
+	if (!cy_owner_is_user(owner))
+		return otherwise;
+	HASH_FIND_STR(*known, owner, user);
+	if (user && user->until > cy_now())
+		return user->uid;
+	found = find_uid(owner, &uid);
+	remember(known, owner, uid, found ? CY_NEVER : cy_now() + UNKNOWN_FOR);
 	return uid;
 }
 

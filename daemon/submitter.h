@@ -12,15 +12,23 @@ struct cy_submitter {
 
 #define CY_AUTO_SUBMITTER CY_AUTO(cy_submitter_clear)
 
-/* Into a zeroed submitter, which must be cleared either way. */
+static inline bool cy_owner_is_user(const char *owner)
+{
+	return owner && !cy_skip_prefix(owner, "ns:");
+}
+
+/* Into a zeroed submitter, which must be cleared either way. From any thread. */
 int cy_submitter_of_caller(struct cy_submitter *submitter, const struct cy_caller *caller,
 			   struct cy_error *err);
 /* The value of owner=, or NULL for root. */
 int cy_submitter_named(struct cy_submitter *submitter, const char *name, struct cy_error *err);
+/* Whether a value of owner= is its name or its number. */
+bool cy_submitter_is(const struct cy_submitter *submitter, const char *owner);
 void cy_submitter_clear(struct cy_submitter *submitter);
 
-/* Owners' ids, remembered so that listing their files asks the system once. */
+/* Owners' ids as of their last write, so that a look at their files need not ask the system. */
 struct cy_known_user;
 
+void cy_note_owner(struct cy_known_user **known, const struct cy_submitter *submitter);
 uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise);
 void cy_known_users_free(struct cy_known_user *known);

@@ -4,8 +4,6 @@
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
-enum { LONGEST_SUBMITTER = 255 };
-
 int cy_parse_id(const char *text, struct cy_error *err)
 {
 	size_t length = strspn(text, ALPHANUMERIC "_.:@-");
@@ -75,7 +73,7 @@ int cy_parse_submitter(const char *name, size_t length, struct cy_error *err)
 {
 	size_t start = cy_skip_prefix(name, "ns:") ? 3 : 0;
 
-	if (length <= start || length > LONGEST_SUBMITTER ||
+	if (length <= start || length > CY_MAX_SUBMITTER ||
 	    start + strspn(name + start, ALPHANUMERIC "_.@$\\-") < length)
 		return cy_fail(err, EINVAL, "is not a user's name or number, or ns:NAME");
 	return 0;

@@ -1,18 +1,20 @@
 /*
  * A library for LD_PRELOAD that counts a program's calls of one kind, and makes the chosen one fail
  * or kills the program just before it. tests/mount/rig.py steers it while the program runs, through
- * the shared file that $CPUYARD_FAULTS names.
+ * the shared file that $CPUYARD_FAULTS names. While that file is locked, looking up a user hangs.
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <pwd.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -75,6 +77,13 @@ static bool is_cgroup_or_state(int fd)
 	       system.f_type != ANON_INODE_FS_MAGIC;
 }
 
+static bool wait_for_the_lock(void)
+{
+	int fd = open(getenv("CPUYARD_FAULTS") ?: "", O_RDONLY | O_CLOEXEC);
+
+	return flock(fd, LOCK_SH) < 0 || close(fd) < 0;
+}
+
 #define INTERPOSE(type, name, parameters, arguments, fault, failure)    \
 	type name parameters                                            \
 	{                                                               \
@@ -91,6 +100,8 @@ static bool is_cgroup_or_state(int fd)
 /* clang-format off */
 INTERPOSE(ssize_t, write, (int fd, const void *buf, size_t n), (fd, buf, n),
 	  is_cgroup_or_state(fd) && fails(STEPS, "write", NULL, fd), -1)
+INTERPOSE(struct passwd *, getpwuid, (uid_t uid), (uid), wait_for_the_lock(), NULL)
+INTERPOSE(struct passwd *, getpwnam, (const char *name), (name), wait_for_the_lock(), NULL)
 STEP(mkdir, (const char *path, mode_t mode), (path, mode), path, -1)
 STEP(rmdir, (const char *path), (path), path, -1)
 STEP(unlinkat, (int fd, const char *name, int flag), (fd, name, flag), name, -1)

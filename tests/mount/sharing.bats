@@ -118,6 +118,36 @@ setup() {
 	eventually gone placements/web
 }
 
+@test "a directory of users that hangs holds up only the writes that need it" {
+	cd /
+	truncate -s 512 "$T/faults"
+	# shellcheck disable=SC2034
+	DAEMON_WRAPPER=(env "CPUYARD_FAULTS=$T/faults" "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0"
+		"LD_PRELOAD=$(dirname "$(command -v cpuyardd)")/helper-faults.so")
+	restart_daemon
+	cd "$Y"
+	echo '*' >queues/default/submitters
+	place early mode=any vcores=1 owner=nobody
+
+	spawn flock "$T/faults" sh -c "touch '$T/locked'; exec sleep 60"
+	hang=$PID
+	eventually exists "$T/locked"
+	spawn setpriv --reuid "$ALICE" sh -c 'echo mode=any vcores=1 >placements/impatient'
+	impatient=$PID
+	eventually grep -qE -- "-> FLOCK +ADVISORY +READ +$DAEMON " /proc/locks
+	spawn sh -c 'echo mode=any vcores=1 owner=nobody >placements/patient'
+
+	timeout -s KILL 10 sh -ec 'echo mode=exclusive vcores=2 >placements/web; cat status' >/dev/null
+	equal "$(timeout -s KILL 10 stat -c %U placements/early)" nobody
+	kill -KILL "$impatient"
+	eventually dead "$impatient"
+	gone containers/patient
+
+	end_process "$hang"
+	eventually is containers/patient/owner nobody
+	gone containers/impatient
+}
+
 @test "a write that waits its turn outlasts a signal, and killed writers harm nobody" {
 	cd /
 	restart_daemon --simulate 'core:8 pu:1' --state "$STATE"
