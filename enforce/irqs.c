@@ -36,15 +36,46 @@ static void print_over(char *text, const cy_set *cpus)
 	}
 }
 
+static int parse_mask(const struct cy_buf *text, cy_set *cpus)
+{
+	return cpus && hwloc_bitmap_sscanf(cpus, cy_buf_text(text)) == 0 ? 0 : -ENOMEM;
+}
+
+/* What the kernel cuts the default down to, if that gives this mask: a node's CPUs, or all. */
+static const cy_set *find_bound(const struct cy_machine *machine, const cy_set *usual,
+				const cy_set *mask)
+{
+	CY_AUTO_SET cy_set *cut = cy_set_new();
+
+	for (unsigned int n = 0; cut && n <= machine->n_nodes; n++) {
+		const cy_set *bound = n ? machine->nodes[n - 1].cpus : machine->cpus;
+
+		hwloc_bitmap_and(cut, usual, bound);
+		if (hwloc_bitmap_isequal(cut, mask))
+			return bound;
+	}
+	return NULL;
+}
+
 /* An interrupt that is set up while we steer is given the default, which we have narrowed. */
 static int find_original(struct cy_control *control, const struct cy_control *usual)
 {
-	if (control->on_loan || !usual || !usual->on_loan ||
-	    !cy_streq(control->current.data, usual->current.data))
-		return cy_control_accept_change(control);
-	cy_buf_truncate(&control->original, 0);
-	cy_buf_puts(&control->original, usual->original.data);
-	return control->original.failed ? -ENOMEM : 0;
+	CY_AUTO_SET cy_set *mask = cy_set_new();
+	CY_AUTO_SET cy_set *given = cy_set_new();
+	const cy_set *bound;
+	int r = cy_control_accept_change(control);
+
+	if (r < 0 || !usual || !usual->on_loan || (control->on_loan && !control->overwritten))
+		return r;
+	r = parse_mask(&control->current, mask) ?: parse_mask(&usual->current, given);
+	if (r < 0 || !(bound = find_bound(control->enforcer->pass.layout->machine, given, mask)))
+		return r;
+	r = parse_mask(&usual->original, given);
+	if (r == 0 && hwloc_bitmap_intersects(given, bound)) {
+		hwloc_bitmap_and(mask, given, bound);
+		print_over(control->original.data, mask);
+	}
+	return r;
 }
 
 /* While we steer, even one that needs no change has a loan, which tells it from a new one. */
@@ -55,11 +86,10 @@ static int match_file(struct cy_enforcer *enforcer, const char *dir, const char 
 	CY_AUTO_SET cy_set *original = cy_set_new();
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
 	CY_AUTO_FREE char *text = NULL;
-	int r = original && cpus ? cy_control_open(&control) : -ENOMEM;
+	int r = cpus ? cy_control_open(&control) : -ENOMEM;
 
-	r = r ?: find_original(&control, usual);
-	if (r == 0 &&
-	    (!(text = strdup(control.original.data)) || hwloc_bitmap_sscanf(original, text) < 0))
+	r = r ?: find_original(&control, usual) ?: parse_mask(&control.original, original);
+	if (r == 0 && !(text = strdup(control.original.data)))
 		r = -ENOMEM;
 	if (r != 0)
 		return cy_is_gone(r) ? 0 : cy_refused(err, r, "read %s/%s", dir, file);

@@ -91,6 +91,22 @@ pages_on() { grep -qE "anon=8[0-9]{3} .*N$2=8[0-9]{3}" "/proc/$1/numa_maps"; }
 	equal "$(find /sys/fs/cgroup/ -name 'cpuyard*')" ''
 }
 
+@test "an interrupt that is set up while interrupts are steered gets the usual CPUs afterwards" {
+	start_machine
+	disk=$(realpath /sys/block/vda/device) disk=${disk##*/}
+	irq=$(grep -m1 "$disk-config" /proc/interrupts) irq=/proc/irq/$((${irq%%:*}))/smp_affinity_list
+	same "$irq" 0-7
+	echo "$disk" >/sys/bus/virtio/drivers/virtio_blk/unbind
+	echo steer >"$Y/node/irqs"
+	place web mode=exclusive cpus=2-3
+	echo "$disk" >/sys/bus/virtio/drivers/virtio_blk/bind
+	same "$irq" 0-1,4-7
+	place web cpus=4-5
+	same "$irq" 0-3,6-7
+	rm "$Y/placements/web"
+	same "$irq" 0-7
+}
+
 @test "an owner whose core goes offline gets another, and the pools get it back when it returns" {
 	need_guest
 	start_real
