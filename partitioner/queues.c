@@ -4,6 +4,21 @@
 #include "partitioner/names.h"
 #include "partitioner/shares.h"
 
+static int refuse_one_more(const struct cy_model *model, struct cy_error *err)
+{
+	const struct cy_queue *queue = model->root;
+
+	while (queue && !queue->ending)
+		queue = cy_queue_walk(queue, model->root);
+	if (queue)
+		return cy_fail(
+			err, EFBIG,
+			"there can be at most %d queues, and queue %s, which is left out, counts while it holds containers",
+			CY_MAX_QUEUES, queue->path);
+	return cy_fail(err, EFBIG, "there are %d queues already, the most that there can be",
+		       CY_MAX_QUEUES);
+}
+
 static int find_parent(const struct cy_model *model, const char *path, struct cy_queue **parent,
 		       const char **name, struct cy_error *err)
 {
@@ -27,9 +42,7 @@ static int find_parent(const struct cy_model *model, const char *path, struct cy
 	if ((*parent)->depth == CY_MAX_QUEUE_DEPTH)
 		return cy_fail(err, EFBIG, "queues nest at most %d deep", CY_MAX_QUEUE_DEPTH);
 	if (model->n_queues > CY_MAX_QUEUES)
-		return cy_fail(err, EFBIG,
-			       "there are %d queues already, the most that there can be",
-			       CY_MAX_QUEUES);
+		return refuse_one_more(model, err);
 	return 0;
 }
 

@@ -45,6 +45,8 @@ queues() { seq -f '[queue q%.0f]' "$1"; }
 	place web queue=q10000 mode=exclusive vcores=2
 	fails_with EFBIG mkdir "$Y/queues/more"
 	has "$Y/last_error" 10000
+	queues 10000 | sed s/q10000/other/ | fails_with EFBIG configure
+	has "$Y/last_error" 'queue q10000, which is left out'
 	rmdir "$Y/queues/q1"
 	mkdir "$Y/queues/more"
 }
