@@ -12,6 +12,13 @@ after_teardown() {
 # pages_on PID NODE: most of the process's 32 MiB are there.
 pages_on() { grep -qE "anon=8[0-9]{3} .*N$2=8[0-9]{3}" "/proc/$1/numa_maps"; }
 
+# affinity_file_of NAME: of the first interrupt with that name.
+affinity_file_of() {
+	local line
+	line=$(grep -m1 "$1" /proc/interrupts) || return
+	echo "/proc/irq/$((${line%%:*}))/smp_affinity_list"
+}
+
 @test "an owner with memory has CPUs and pages on one node, takes them along, and the pool grows back" {
 	need_guest
 	start_real
@@ -67,7 +74,7 @@ pages_on() { grep -qE "anon=8[0-9]{3} .*N$2=8[0-9]{3}" "/proc/$1/numa_maps"; }
 	sleeper && web=$PID
 	cgroup_of 1 && home=$REPLY
 	work=/sys/devices/virtual/workqueue/cpumask
-	irq=$(grep -m1 virtio /proc/interrupts) irq=/proc/irq/$((${irq%%:*}))/smp_affinity_list
+	irq=$(affinity_file_of virtio)
 	kthread=$(pgrep -x khugepaged)
 
 	echo steer >"$Y/node/irqs"
@@ -94,7 +101,7 @@ pages_on() { grep -qE "anon=8[0-9]{3} .*N$2=8[0-9]{3}" "/proc/$1/numa_maps"; }
 @test "an interrupt that is set up while interrupts are steered gets the usual CPUs afterwards" {
 	start_machine
 	disk=$(realpath /sys/block/vda/device) disk=${disk##*/}
-	irq=$(grep -m1 "$disk-config" /proc/interrupts) irq=/proc/irq/$((${irq%%:*}))/smp_affinity_list
+	irq=$(affinity_file_of "$disk-config")
 	same "$irq" 0-7
 	echo "$disk" >/sys/bus/virtio/drivers/virtio_blk/unbind
 	echo steer >"$Y/node/irqs"
