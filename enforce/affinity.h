@@ -4,6 +4,8 @@
 
 #include "enforce/state.h"
 
+/* For a process that is to enter later in this pass, whose cpuset may be narrower by then. */
+void cy_affinity_note(struct cy_enforcer *enforcer, pid_t pid, const char *cpuset);
 /*
  * Notes and clears what the threads of a process, which is in this cpuset, have set for themselves.
  * `from` is the site that it is in, or NULL.

@@ -221,6 +221,9 @@ void cy_enforcer_undo(struct cy_enforcer *enforcer)
 		if (cell->shown && enforcer->pass.steps)
 			cy_roll_add(enforcer, CY_SUSPECT, cell);
 	cy_steps_roll_back(enforcer);
+	cy_pins_retry(enforcer);
+	cy_notes_drop(&enforcer->notes, CY_JOINING_NOTES);
+	cy_notes_flush_eventually(&enforcer->notes);
 	cy_stage_drop(enforcer);
 	cy_repair_schedule(enforcer, true);
 }

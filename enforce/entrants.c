@@ -1,5 +1,6 @@
 #include "enforce/entrants.h"
 
+#include "enforce/affinity.h"
 #include "enforce/homes.h"
 #include "enforce/pidns.h"
 #include "enforce/site.h"
@@ -23,7 +24,7 @@ struct admission {
 	struct cy_enforcer *enforcer;
 	struct cy_site *site;
 	uid_t only_of;
-	bool dry;      /* only check */
+	enum { ADMIT, CHECK, NOTE_AFFINITY } task;
 	bool tolerant; /* leave out what is refused, since nobody is there to be told */
 	bool moved;
 	pid_t entering;
@@ -195,7 +196,9 @@ static int admit_one(struct admission *admission, pid_t pid, const struct cy_pro
 	/* One that was placed by itself stays where it is. */
 	if (from && from != site && !named)
 		return 0;
-	if (admission->dry)
+	if (admission->task == NOTE_AFFINITY)
+		cy_affinity_note(enforcer, pid, location.dir[0].text);
+	if (admission->task != ADMIT)
 		return 1;
 	if (cy_site_is_pending(site))
 		return hold(admission, &process, named ? NAMED : DESCENDANT) ?: 1;
@@ -249,7 +252,7 @@ static int admit_all(struct admission *admission, const struct cy_entrants *entr
 int cy_entrants_check(struct cy_enforcer *enforcer, struct cy_site *site,
 		      struct cy_entrants *entrants, struct cy_error *err)
 {
-	struct admission admission = { enforcer, site, .dry = true, .err = err };
+	struct admission admission = { enforcer, site, .task = CHECK, .err = err };
 
 	return take_hold_of_all(entrants, err)
 		       ?: entrants->only_of ? admit_all(&admission, entrants)
@@ -273,11 +276,13 @@ static bool has_entered(const struct cy_enforcer *enforcer, const struct cy_site
 	       cy_site_contains(enforcer, site, &location);
 }
 
-int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)
+static int admit_held(struct admission admission)
 {
-	struct admission admission = { enforcer, site, .tolerant = true, .err = err };
+	const struct cy_enforcer *enforcer = admission.enforcer;
+	const struct cy_site *site = admission.site;
 	int r = 0;
 
+	admission.tolerant = true;
 	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
 		char *at = strchrnul(note->value, ' ');
 		enum held_as why = strtol(at, &at, 10);
@@ -290,6 +295,22 @@ int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, s
 			r = admit_family(&admission, &process, why == NAMED);
 	}
 	return r;
+}
+
+int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)
+{
+	return admit_held((struct admission){ enforcer, site, .err = err });
+}
+
+void cy_entrants_note_affinity(struct cy_enforcer *enforcer, struct cy_site *site)
+{
+	const struct cy_plan *plan = enforcer->pass.plan;
+	struct cy_error ignored;
+	struct admission admission = { enforcer, site, .task = NOTE_AFFINITY, .err = &ignored };
+
+	admit_held(admission);
+	if (plan->entrants && site->cell->container == plan->subject)
+		admit_all(&admission, plan->entrants);
 }
 
 int cy_entrants_list_held(const struct cy_enforcer *enforcer, const struct cy_site *site,

@@ -12,6 +12,8 @@ int cy_entrants_admit(struct cy_enforcer *enforcer, struct cy_site *site,
 /* Lets in those that a site held while it was pending. */
 int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site,
 			   struct cy_error *err);
-/* Adds those of them that are alive. */
+/* Notes the affinity of all that the plan in hand will let in, while their cpusets are whole. */
+void cy_entrants_note_affinity(struct cy_enforcer *enforcer, struct cy_site *site);
+/* Adds those that a site holds, if they are alive. */
 int cy_entrants_list_held(const struct cy_enforcer *enforcer, const struct cy_site *site,
 			  struct cy_pids *pids);

@@ -8,6 +8,7 @@
 #include "enforce/life.h"
 #include "enforce/lodge.h"
 #include "enforce/masks.h"
+#include "enforce/pins.h"
 #include "enforce/realtime.h"
 #include "enforce/sampler.h"
 #include "enforce/site.h"
@@ -214,11 +215,21 @@ static int match_branches(struct cy_enforcer *enforcer, struct cy_error *err)
 	return tolerate(enforcer, NULL, r, err);
 }
 
+static void note_affinities(struct cy_enforcer *enforcer)
+{
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
+		if (cell->site && !cy_site_is_pending(cell->site))
+			cy_entrants_note_affinity(enforcer, cell->site);
+}
+
 /* Take before giving: everyone else is off the cores before their owner is on them. */
 int cy_match(struct cy_enforcer *enforcer, struct cy_error *err)
 {
-	int r = match_branches(enforcer, err);
+	int r;
 
+	if (enforcer->pass.layout_moved)
+		note_affinities(enforcer);
+	r = match_branches(enforcer, err);
 	r = r ?: for_each_in_force(enforcer, take_up_others, err);
 	r = r ?: match_followers(enforcer, err);
 	r = r ?: match_masks(enforcer, err);
@@ -284,5 +295,7 @@ void cy_match_finish(struct cy_enforcer *enforcer)
 			finish_site(enforcer, cell);
 	if (enforcer->rolls[CY_TOUCHED] || enforcer->pass.whole)
 		cy_realtime_release(enforcer);
+	if (enforcer->pass.layout_moved)
+		cy_pins_retry(enforcer);
 	cy_notes_flush_eventually(&enforcer->notes);
 }

@@ -114,13 +114,34 @@ static void remember(struct cy_enforcer *enforcer, pid_t thread, const cy_set *w
 
 int cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
 {
-	int r = wanted && cy_thread_set_cpus(thread, wanted) == 0
-			? 0
-			: cy_thread_set_cpus(thread, NULL);
+	bool holds = wanted && cy_thread_set_cpus(thread, wanted) == 0;
 
-	if (enforcer->resets_affinity)
-		remember(enforcer, thread, wanted);
-	return r;
+	remember(enforcer, thread, holds && !enforcer->resets_affinity ? NULL : wanted);
+	return holds ? 0 : cy_thread_set_cpus(thread, NULL);
+}
+
+static void retry(struct cy_enforcer *enforcer, pid_t thread, const char *noted)
+{
+	CY_AUTO_SET cy_set *allowed = cy_set_new();
+	CY_AUTO_SET cy_set *wanted = cy_set_new();
+	CY_AUTO_SET cy_set *now = cy_set_new();
+	struct cy_location location;
+
+	if (!allowed || !wanted || !now || !cy_pin_parse(thread, noted, wanted) ||
+	    cy_mounts_locate(&enforcer->mounts, thread, &location) < 0 ||
+	    cy_read_effective(enforcer->backend, location.dir[0].text, CY_CPUS, allowed) < 0 ||
+	    cy_thread_get_cpus(thread, now) < 0)
+		return;
+	/* One that has less than its cpuset has set another since. */
+	if (!hwloc_bitmap_isincluded(allowed, now) || cy_thread_set_cpus(thread, wanted) == 0)
+		remember(enforcer, thread, NULL);
+}
+
+void cy_pins_retry(struct cy_enforcer *enforcer)
+{
+	if (!enforcer->resets_affinity)
+		cy_for_each_note(note, &enforcer->notes, PINS)
+			retry(enforcer, cy_note_pid(note), note->value);
 }
 
 static int save_in(const char *dir, void *context)

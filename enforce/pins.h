@@ -20,6 +20,8 @@ void cy_pins_prune(struct cy_enforcer *enforcer);
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted);
 /* Sets a thread's affinity in place of its own; NULL for none. */
 int cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted);
+/* No kernel takes one that lies outside the thread's cpuset. This sets those that now fit. */
+void cy_pins_retry(struct cy_enforcer *enforcer);
 
 /* Notes of an affinity, which are the thread's start time and a list of CPUs. */
 int cy_pin_print(pid_t thread, const cy_set *cpus, struct cy_buf *text);

@@ -58,7 +58,6 @@ void cy_steps_roll_back(struct cy_enforcer *enforcer)
 		if (step->undo)
 			step->undo(enforcer, step);
 	cy_steps_forget(enforcer);
-	cy_notes_flush_eventually(&enforcer->notes);
 }
 
 static void undo_hiding(struct cy_enforcer *enforcer, const struct cy_step *step)

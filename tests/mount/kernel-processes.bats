@@ -142,6 +142,33 @@ setup() {
 	eventually no_leaves home
 }
 
+# bats test_tags=kernel
+@test "an affinity comes back though the shield hid it, or its CPU was owned at the time" {
+	cgroup_make "$SUBTREE/home"
+	sleeper --in "$SUBTREE/home"
+	for cpu in $POOL $CORE; do
+		taskset -pc "$cpu" "$PID"
+		place job mode=exclusive vcores=1 pid="$PID"
+		rm "$Y/placements/job"
+		same "pid:$PID" "$cpu"
+	done
+
+	place filler mode=share vcores=2
+	place job mode=exclusive vcores=1 wait=yes pid="$PID"
+	rm "$Y/placements/filler"
+	is "$Y/containers/job/state" running
+	rm "$Y/placements/job"
+	same "pid:$PID" "$CORE"
+
+	place job mode=share vcores=0.5 pid="$PID"
+	place owner mode=exclusive vcores=1
+	rm "$Y/placements/job"
+	same "pid:$PID" "$POOL"
+	restart_daemon
+	rm "$Y/placements/owner"
+	same "pid:$PID" "$CORE"
+}
+
 @test "children that are born during the move come along, and go home with their parent" {
 	cgroup_of $$ memory && home=$REPLY
 	tenant -f
