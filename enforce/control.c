@@ -92,11 +92,10 @@ int cy_control_set(struct cy_control *control, const char *value, struct cy_erro
 
 	if (control->tenure != CY_BORROWED)
 		return write_value(control, value, err);
-	if (control->on_loan)
-		cy_note_put(&control->enforcer->notes, OWED(control->dir, control->file), NULL);
-	if (control->on_loan && !control->overwritten && control->enforcer->recovered &&
-	    cy_streq(current, value))
-		return 0;
+	r = cy_step_drop_note(control->enforcer, OWED(control->dir, control->file), err);
+	if (r < 0 || (control->on_loan && !control->overwritten && control->enforcer->recovered &&
+		      cy_streq(current, value)))
+		return r;
 	r = find_inode(control);
 	if (r < 0)
 		return cy_refused(err, r, "set %s/%s to \"%s\"", control->dir, control->file,
@@ -159,7 +158,7 @@ int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char 
 		     : cy_control_return(&control, err);
 }
 
-void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file)
+bool cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file)
 {
 	struct cy_error err;
 	bool failed = cy_return_control(enforcer, dir, file, &err) < 0;
@@ -169,6 +168,12 @@ void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const c
 	if (failed)
 		enforcer->last_trouble = err;
 	cy_note_put(&enforcer->notes, OWED(dir, file), failed ? "" : NULL);
+	return !failed;
+}
+
+void cy_forget_loan(struct cy_enforcer *enforcer, const char *dir, const char *file)
+{
+	cy_note_put(&enforcer->notes, LOAN(dir, file), NULL);
 }
 
 /* A key is a word, a file's name, a newline and a folder. */

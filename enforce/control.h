@@ -44,9 +44,10 @@ int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char 
 /* The prefix of the notes about one file in all cgroups. The cgroup's folder follows it. */
 #define CY_LOANS_OF(file) CY_PATH(CY_LOAN_NOTES "%s\n", file)
 
-/* Returns it, now or as soon as the kernel takes its old value. */
-void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file);
+/* Returns it, now or, if the result is false, as soon as the kernel takes its old value. */
+bool cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file);
 /* Tries those again. */
 void cy_loans_repay(struct cy_enforcer *enforcer);
+void cy_forget_loan(struct cy_enforcer *enforcer, const char *dir, const char *file);
 /* Forgets the loans of cgroups that have gone. Returns whether some had only been renamed. */
 bool cy_loans_prune(struct cy_enforcer *enforcer);

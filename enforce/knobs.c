@@ -69,23 +69,41 @@ static int turn(const struct target *target, enum cy_knob knob, struct cy_error 
 	return r ?: cy_control_set(&control, text.text, err);
 }
 
+static bool is_idle(const struct cy_backend *backend, const char *dir)
+{
+	int64_t idle;
+
+	return cy_cg_read_int(dir, backend->knobs[CY_IDLE].name, &idle) == 0 && idle;
+}
+
+/* v1 weighs quota against period, and memory against its sum with swap, after each write. */
+static int turn_with_partner(const struct target *target, enum cy_knob knob, struct cy_error *err)
+{
+	enum cy_knob partner = knob == CY_PERIOD ? CY_QUOTA : CY_SWAP_MAX;
+	struct target lifted = *target;
+	int r = turn(target, knob, err);
+
+	if (r != -EOPNOTSUPP || (knob != CY_PERIOD && knob != CY_MEMORY_MAX))
+		return r;
+	lifted.value[partner] = CY_UNLIMITED;
+	return turn(&lifted, partner, err) ?: turn(target, knob, err);
+}
+
 /* An idle cgroup takes no weight, and has the default once it is no longer idle. */
 static int turn_all(struct target *target, struct cy_error *err)
 {
 	const struct cy_backend *backend = target->enforcer->backend;
 	const char *dir = dir_for(target, CY_IDLE);
 	bool idles = target->value[CY_IDLE] == 1;
-	int64_t is_idle = 0;
 	int r = 0;
 
-	if (idles && dir && cy_cg_read_int(dir, backend->knobs[CY_IDLE].name, &is_idle) == 0 &&
-	    !is_idle) {
+	if (idles && dir && !is_idle(backend, dir)) {
 		target->value[CY_WEIGHT_KNOB] = backend->default_weight;
 		r = turn(target, CY_WEIGHT_KNOB, err);
 	}
 	for (enum cy_knob knob = 0; r == 0 && knob < CY_KNOBS; knob++)
 		if (knob != CY_WEIGHT_KNOB || !idles)
-			r = turn(target, knob, err);
+			r = turn_with_partner(target, knob, err);
 	return r;
 }
 
@@ -264,10 +282,17 @@ int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lif
 
 void cy_knobs_give_back(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	const struct target target = { enforcer, site->dir };
+	const struct cy_cgroup_file *files = enforcer->backend->knobs;
+	const struct target target = { enforcer, site->dir, 0, CY_BORROWED,
+				       .value[CY_PERIOD] = ORIGINAL };
+	const char *dir = dir_for(&target, CY_IDLE);
 
-	for (enum cy_knob knob = 0; knob < CY_KNOBS; knob++)
-		if (enforcer->backend->knobs[knob].name && dir_for(&target, knob))
-			cy_give_back_control(enforcer, dir_for(&target, knob),
-					     enforcer->backend->knobs[knob].name);
+	/* A cgroup that was idle before has no weight to get back. */
+	if (cy_give_back_control(enforcer, dir, files[CY_IDLE].name) &&
+	    is_idle(enforcer->backend, dir))
+		cy_forget_loan(enforcer, dir, files[CY_WEIGHT_KNOB].name);
+	turn_with_partner(&target, CY_PERIOD, NULL);
+	for (enum cy_knob knob = CY_WEIGHT_KNOB; knob <= CY_QUOTA; knob++)
+		if (files[knob].name)
+			cy_give_back_control(enforcer, dir, files[knob].name);
 }

@@ -196,3 +196,52 @@ setup() { start_beside_pod; }
 	set_knob "$SIDE" quota -1
 	eventually knob_is "$SUBTREE/pod" quota 50000
 }
+
+@test "on v1, a period changes and comes back below a parent's quota, also after a refused write" {
+	need_cgroup 1
+	period=${CGROUP_FS[cpu]}$APP/cpu.cfs_period_us
+	set_knob "$SUBTREE/pod" quota 50000
+	for own in 10000 1000000; do
+		set_knob "$APP" quota -1
+		echo "$own" >"$period"
+		set_knob "$APP" quota $((own * 4 / 10))
+		place app mode=share vcores=0.5 limit=0.3 cgroup="$APP"
+		is "$period" 100000
+		knob_is "$APP" quota 30000
+		place app limit=none
+		is "$period" "$own"
+		place app limit=0.3
+		rm "$Y/placements/app"
+		is "$period" "$own"
+		refused EOPNOTSUPP "$Y/placements/app" "mode=share vcores=0.5 limit=0.8 cgroup=$APP"
+		is "$period" "$own"
+		knob_is "$APP" quota $((own * 4 / 10))
+	done
+}
+
+@test "on v1, a refused write does not cancel a quota that is still to be put back" {
+	need_cgroup 1
+	set_knob "$APP" quota 50000
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	cgroup_make "$APP/inner"
+	set_knob "$APP/inner" quota 80000
+	rm "$Y/placements/app"
+	refused EOPNOTSUPP "$Y/placements/app" "mode=share vcores=0.5 limit=0.6 cgroup=$APP"
+	set_knob "$APP/inner" quota -1
+	eventually knob_is "$APP" quota 50000
+}
+
+# bats test_tags=kernel
+@test "a cgroup that was idle is so again, and nothing stays owed to it" {
+	set_knob "$APP" idle 1
+	for last in share any; do
+		place app mode=share vcores=0.5 cgroup="$APP"
+		knob_is "$APP" idle 0
+		place app mode="$last"
+		rm "$Y/placements/app"
+		knob_is "$APP" idle 1
+	done
+	lacks "$Y/events" "trying again"
+	stop_daemon
+	reset_daemon
+}
