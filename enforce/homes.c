@@ -266,6 +266,7 @@ int cy_home_prepare_leaving(struct cy_enforcer *enforcer, struct cy_site *site,
 			    const struct cy_process *process, const struct cy_location *location,
 			    const struct cy_site *from, struct cy_error *err)
 {
+	bool first = !cy_note_get(&enforcer->notes, HOME(site->key, 0));
 	struct cy_location home;
 	pid_t pid = process->pid;
 	int r;
@@ -274,7 +275,7 @@ int cy_home_prepare_leaving(struct cy_enforcer *enforcer, struct cy_site *site,
 	if (note_home(enforcer, site, process, &home, !site->adopted) < 0)
 		return cy_fail_oom(err);
 	r = site->adopted ? cy_step_note(enforcer, CY_GUESTS_NOTE(site->key), "", err)
-			  : cy_knobs_inherit(enforcer, site, &home, from, err);
+			  : cy_knobs_inherit(enforcer, site, &home, from, first, err);
 	/* What it has already touched stays charged to the cgroup that it leaves. */
 	if (r == 0 && !site->adopted && cy_process_private_bytes(process->thread) > LITTLE_MEMORY)
 		r = cy_step_note(enforcer, CY_BROUGHT_NOTE(site->key), "", err);
@@ -371,4 +372,9 @@ void cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
 		cy_for_each_pid(pid, &members)
 			again |= cy_home_return(enforcer, site, pid);
 	}
+}
+
+void cy_homes_start_afresh(struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	cy_note_put(&enforcer->notes, HOME(site->key, 0), NULL);
 }

@@ -35,3 +35,5 @@ int cy_home_move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pi
 /* Returns whether it had anywhere to go, or may have. */
 bool cy_home_return(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid);
 void cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site);
+/* For a site that is empty: its next process is its first. */
+void cy_homes_start_afresh(struct cy_enforcer *enforcer, const struct cy_site *site);

@@ -223,15 +223,16 @@ static int tightest(const char *dir, const char *other, const char *file, int64_
 }
 
 int cy_knobs_inherit(struct cy_enforcer *enforcer, const struct cy_site *site,
-		     const struct cy_location *home, const struct cy_site *from,
+		     const struct cy_location *home, const struct cy_site *from, bool first,
 		     struct cy_error *err)
 {
-	bool tighter = false;
+	bool changed = false;
 
 	for (enum cy_knob knob = CY_MEMORY_MAX; knob < CY_KNOBS; knob++) {
 		const struct cy_cgroup_file *file = &enforcer->backend->knobs[knob];
 		unsigned int h = enforcer->mounts.of[file->controller];
 		int64_t limit = from ? inherited(enforcer, from, knob) : CY_UNLIMITED;
+		int64_t so_far = inherited(enforcer, site, knob);
 		int r;
 
 		if (!file->name || h >= enforcer->mounts.n_joined || !*home->dir[h].text)
@@ -240,15 +241,15 @@ int cy_knobs_inherit(struct cy_enforcer *enforcer, const struct cy_site *site,
 		if (r < 0)
 			return cy_refused(err, r, "read %s above %s", file->name,
 					  home->dir[h].text);
-		if (limit >= inherited(enforcer, site, knob))
+		if (limit == so_far || (limit > so_far && !first))
 			continue;
 		r = cy_step_note(enforcer, LIMIT_NOTE(site, knob), CY_PATH("%jd", (intmax_t)limit),
 				 err);
 		if (r < 0)
 			return r;
-		tighter = true;
+		changed = true;
 	}
-	return tighter ? cy_knobs_match(enforcer, site, 0, err) : 0;
+	return changed ? cy_knobs_match(enforcer, site, 0, err) : 0;
 }
 
 int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lift,

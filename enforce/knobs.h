@@ -8,9 +8,12 @@ int cy_knobs_match(struct cy_enforcer *enforcer, const struct cy_site *site, uns
 		   struct cy_error *err);
 int cy_knobs_match_branch(struct cy_enforcer *enforcer, enum cy_branch branch,
 			  struct cy_error *err);
-/* Tightens the site's limits to those that a process would leave behind in these cgroups. */
+/*
+ * Tightens the site's limits to those that a process would leave behind in these cgroups. For the
+ * `first` in an empty site, those of earlier processes no longer count.
+ */
 int cy_knobs_inherit(struct cy_enforcer *enforcer, const struct cy_site *site,
-		     const struct cy_location *home, const struct cy_site *from,
+		     const struct cy_location *home, const struct cy_site *from, bool first,
 		     struct cy_error *err);
 /* Lifts the quota of a cgroup above an adopted one, or puts it back. */
 int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lift,

@@ -4,6 +4,7 @@
 
 #include "enforce/adopt.h"
 #include "enforce/entrants.h"
+#include "enforce/homes.h"
 #include "enforce/process.h"
 #include "enforce/site.h"
 #include "enforce/watcher.h"
@@ -113,6 +114,8 @@ void cy_cell_look(struct cy_enforcer *enforcer, struct cy_cell *cell)
 	if (site->adopted && (r >= 0 || cell->was_entered))
 		cy_note_put(&enforcer->notes, POPULATED(site), "");
 	cell->was_entered = false;
+	if (r == -ESRCH && site->record->spec->keep)
+		cy_homes_start_afresh(enforcer, site);
 	r = cy_watch_exit(enforcer, cell, MAX(r, -1)) ?: r;
 	if (r != -ESRCH) {
 		cell->ended = false;

@@ -169,6 +169,27 @@ setup() {
 	same "pid:$PID" "$CORE"
 }
 
+# bats test_tags=kernel
+@test "a standing placement that has emptied forgets the limits and the home of its processes" {
+	cgroup_make "$SUBTREE/small"
+	cgroup_make "$SUBTREE/home"
+	set_knob "$SUBTREE/small" memory $((20 << 20))
+	kernel_file memory "$SUBTREE/small" memory.memsw.limit_in_bytes memory.swap.max
+	[[ ! -e $REPLY ]] || echo $((20 << 20)) >"$REPLY"
+	sleeper --in "$SUBTREE/small"
+	place job mode=share vcores=0.5 memory=200M keep=yes pid="$PID"
+	knob_is "$SUBTREE/cpuyard/share/c.job" memory $((20 << 20))
+	end_process "$PID"
+
+	sleeper --in "$SUBTREE/home"
+	place job pid="$PID"
+	knob_is "$SUBTREE/cpuyard/share/c.job" memory $((200 << 20))
+	sleeper
+	echo "$PID" >"${CGROUP_FS[cpu]}$SUBTREE/cpuyard/share/c.job/cgroup.procs"
+	rm "$Y/placements/job"
+	is_in "$PID" "$SUBTREE/home"
+}
+
 @test "children that are born during the move come along, and go home with their parent" {
 	cgroup_of $$ memory && home=$REPLY
 	tenant -f
