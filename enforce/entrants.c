@@ -189,12 +189,12 @@ static int admit_one(struct admission *admission, pid_t pid, const struct cy_pro
 			       : cy_refused(admission->err, r, "look at process %d", pid);
 	if (site->in_force && cy_site_contains(enforcer, site, &location))
 		return 1;
-	from = cy_site_holding(enforcer, &location);
+	from = cy_site_left_for(enforcer, site, &location);
 	r = check_owner(admission, pid, from, named);
 	if (r < 0)
 		return r == -ESRCH || (r == -EACCES && admission->tolerant) ? 0 : r;
 	/* One that was placed by itself stays where it is. */
-	if (from && from != site && !named)
+	if (from && from->cell != site->cell && !named)
 		return 0;
 	if (admission->task == NOTE_AFFINITY)
 		cy_affinity_note(enforcer, pid, location.dir[0].text);

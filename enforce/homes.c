@@ -38,6 +38,17 @@ bool cy_site_contains(const struct cy_enforcer *enforcer, const struct cy_site *
 	return true;
 }
 
+struct cy_site *cy_site_left_for(const struct cy_enforcer *enforcer, const struct cy_site *site,
+				 const struct cy_location *location)
+{
+	struct cy_site *old = site->cell->shown;
+
+	if (old && old->path && !cy_streq(old->key, site->key) &&
+	    cy_site_contains(enforcer, old, location))
+		return old;
+	return cy_site_holding(enforcer, location);
+}
+
 static void print_dirs(const struct cy_enforcer *enforcer, const struct cy_location *location,
 		       struct cy_buf *text)
 {
@@ -242,22 +253,24 @@ int cy_home_move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pi
 	return 0;
 }
 
-/* Where it is, except in hierarchies where that is a cgroup of ours. */
+/* Where it is, except in hierarchies where we put it there. */
 static void choose_home(const struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid,
 			const struct cy_location *location, const struct cy_site *from,
 			struct cy_location *home)
 {
 	cy_for_each_joined(h, enforcer) {
 		const char *dir = location->dir[h].text;
+		bool ours = cy_path_is_ours(enforcer, cy_path_of(&enforcer->mounts, h, dir));
 		struct cy_location earlier;
 
 		home->dir[h] = location->dir[h];
 		cy_rest_strip(enforcer, home->dir[h].text);
 		if (site->adopted && !must_move(enforcer, site, h, location)) {
 			*home->dir[h].text = '\0';
-		} else if (cy_path_is_ours(enforcer, cy_path_of(&enforcer->mounts, h, dir))) {
+		} else if (ours || (from && is_in(from, h, dir))) {
 			find_home(enforcer, (from ?: site)->key, pid, &earlier);
-			home->dir[h] = earlier.dir[h];
+			if (ours || *earlier.dir[h].text)
+				home->dir[h] = earlier.dir[h];
 		}
 	}
 }

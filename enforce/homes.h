@@ -10,6 +10,9 @@
 /* Whether a process at this location is in all of the site's cgroups. */
 bool cy_site_contains(const struct cy_enforcer *enforcer, const struct cy_site *site,
 		      const struct cy_location *location);
+/* The site that it would leave to enter this one, which may be the one that this replaces. */
+struct cy_site *cy_site_left_for(const struct cy_enforcer *enforcer, const struct cy_site *site,
+				 const struct cy_location *location);
 /* `from` is the site that it is in, or NULL. */
 int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
 		  const struct cy_process *process, const struct cy_location *location,

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "enforce/entrants.h"
+#include "enforce/gather.h"
 #include "enforce/homes.h"
 #include "enforce/irqs.h"
 #include "enforce/life.h"
@@ -263,6 +264,9 @@ static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
 	const struct cy_notice *notice = &site->record->notice;
 
 	if (site->in_force) {
+		/* Giving back the cgroup that it had may have taken processes out of this one. */
+		if (site->adopted && old && !cy_streq(old->key, site->key))
+			cy_gather(enforcer, site, site, NULL);
 		if (!site->expects)
 			cy_notes_drop(&enforcer->notes, CY_HELD_NOTES(site->key));
 		if (notice->kill && !notice->killed && !(old && old->record->notice.kill))

@@ -172,6 +172,32 @@ setup() { start_beside_pod; }
 	same "pid:$PID" "$CORE"
 }
 
+# bats test_tags=kernel
+@test "a process that is named from one placement into another still goes back to where it began" {
+	cgroup_make "$SUBTREE/home"
+	sleeper --in "$SUBTREE/home"
+	for first in "cgroup=$APP" ''; do
+		for next in 'other mode=share vcores=0.5' "job cgroup=$SIDE"; do
+			place job mode=share vcores=0.5 "$first" pid="$PID"
+			place "${next%% *}" "${next#* }" pid="$PID"
+			has "$Y/containers/${next%% *}/procs" "$PID"
+			rm "$Y/placements/"*
+			for controller in cpuset cpu memory; do is_in "$PID" "$SUBTREE/home" $controller; done
+		done
+	done
+}
+
+@test "on v1, a placement that moves from a cgroup to its parent keeps the processes below" {
+	need_cgroup 1
+	mkdir -p "${CGROUP_FS[cpu]}$SUBTREE/yarn/job"
+	echo "$side" >"${CGROUP_FS[cpu]}$SUBTREE/yarn/job/cgroup.procs"
+	place yarn mode=share vcores=1 cgroup="$SUBTREE/yarn/job"
+	place yarn mode=exclusive cgroup="$SUBTREE/yarn"
+	same "pid:$side" "$CORE"
+	rm "$Y/placements/yarn"
+	is_in "$side" "$SIDE" cpuset
+}
+
 @test "a quota above an owner that is changed while it is lifted keeps its new value" {
 	set_knob "$SUBTREE/pod" quota 50000
 	place app mode=exclusive vcores=1 cgroup="$APP"
