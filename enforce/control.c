@@ -195,10 +195,10 @@ void cy_loans_repay(struct cy_enforcer *enforcer)
 		cy_give_back_control(enforcer, dir_of(note).text, file_of(note).text);
 }
 
-/* The loans of masks whose cpusets are not where they were. */
+/* The loans in one hierarchy whose cgroups are not where they were. */
 struct missing {
 	struct cy_notes *notes;
-	struct cy_buf loans; /* each value, with its NUL */
+	struct cy_buf loans; /* for each, its file's name, a newline, its note and a NUL */
 	bool found;
 };
 
@@ -209,11 +209,20 @@ static int claim(const char *dir, void *context)
 
 	if (stat(dir, &status) < 0)
 		return 0;
-	cy_for_each_name(loan, &missing->loans) {
-		if (strtoull(loan, NULL, 10) == status.st_ino) {
-			cy_note_put(missing->notes, LOAN(dir, cy_mask_file(CY_CPUS)), loan);
-			missing->found = true;
-		}
+	cy_for_each_name(entry, &missing->loans) {
+		const char *loan = strchrnul(entry, '\n') + 1;
+
+		if (strtoull(loan, NULL, 10) != status.st_ino)
+			continue;
+		const struct cy_path file = cy_path("%.*s", (int)(loan - 1 - entry), entry);
+
+		cy_note_put(missing->notes, LOAN(dir, file.text), loan);
+		/* Those two go back with the next walk over their loans. No site has the rest now.
+		 */
+		if (!cy_streq(file.text, cy_mask_file(CY_CPUS)) &&
+		    !cy_streq(file.text, CY_BUDGET_FILE))
+			cy_note_put(missing->notes, OWED(dir, file.text), "");
+		missing->found = true;
 	}
 	return 0;
 }
@@ -222,16 +231,23 @@ bool cy_loans_prune(struct cy_enforcer *enforcer)
 {
 	struct missing missing = { &enforcer->notes };
 
-	cy_for_each_note(note, &enforcer->notes, CY_LOAN_NOTES) {
-		if (cy_cg_exists(dir_of(note).text))
-			continue;
-		if (enforcer->backend->renames &&
-		    cy_streq(file_of(note).text, cy_mask_file(CY_CPUS)))
-			cy_buf_add(&missing.loans, note->value, strlen(note->value) + 1);
-		cy_note_put(&enforcer->notes, note->key, NULL);
+	cy_for_each_joined(h, enforcer) {
+		cy_for_each_note(note, &enforcer->notes, CY_LOAN_NOTES) {
+			const struct cy_path dir = dir_of(note);
+
+			if (!cy_path_within(dir.text, enforcer->mounts.at[h].mount) ||
+			    cy_cg_exists(dir.text))
+				continue;
+			if (enforcer->backend->renames)
+				cy_buf_printf(&missing.loans, "%s\n%s%c", file_of(note).text,
+					      note->value, '\0');
+			cy_note_put(&enforcer->notes, note->key, NULL);
+		}
+		if (missing.loans.length)
+			cy_cg_walk(CY_ROOT_DIR(enforcer, h), claim, &missing);
+		cy_buf_free(&missing.loans);
 	}
-	if (missing.loans.length)
-		cy_cg_walk(CY_ROOT_DIR(enforcer, 0), claim, &missing);
-	cy_buf_free(&missing.loans);
+	if (missing.found)
+		cy_loans_repay(enforcer);
 	return missing.found;
 }

@@ -49,5 +49,8 @@ bool cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const c
 /* Tries those again. */
 void cy_loans_repay(struct cy_enforcer *enforcer);
 void cy_forget_loan(struct cy_enforcer *enforcer, const char *dir, const char *file);
-/* Forgets the loans of cgroups that have gone. Returns whether some had only been renamed. */
+/*
+ * Forgets the loans of cgroups that have gone. Returns whether some had only been renamed; those
+ * get all back but their CPUs, which need a walk.
+ */
 bool cy_loans_prune(struct cy_enforcer *enforcer);

@@ -151,6 +151,8 @@ int cy_site_match_adopted(struct cy_enforcer *enforcer, struct cy_site *site, st
 /* Its CPUs are mostly back by now, from the walk that found it to be nobody's. */
 static void give_back_adopted(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
+	if (enforcer->backend->renames && !cy_adopted_exists(enforcer, site))
+		enforcer->pass.breached |= cy_loans_prune(enforcer);
 	cy_knobs_give_back(enforcer, site);
 	match_adopted_mems(enforcer, site, false, NULL);
 	if (cy_site_is_in_idle_branch(enforcer, site))

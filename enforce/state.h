@@ -75,7 +75,7 @@ struct cy_pass {
 	bool whole;	       /* compare the branches too */
 	bool wants_irqs;
 	bool wants_walk; /* over the whole subtree */
-	bool breached;	 /* a process has come home to a cpuset with owned cores */
+	bool breached;	 /* a process has come home to owned cores, or a cpuset was renamed */
 };
 
 struct cy_enforcer {

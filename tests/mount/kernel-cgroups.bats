@@ -271,3 +271,19 @@ setup() { start_beside_pod; }
 	stop_daemon
 	reset_daemon
 }
+
+@test "on v1, an adopted cgroup that is renamed gets its settings back" {
+	need_cgroup 1
+	set_knob "$APP" weight 300
+	place owner mode=exclusive vcores=1
+	place app mode=any limit=0.1 cgroup="$APP"
+	kill -STOP "$DAEMON"
+	for point in "${CGROUP_FS[@]}"; do [[ ! -d $point$APP ]] || mv "$point$APP"{,-renamed}; done
+	kill -CONT "$DAEMON"
+	eventually gone "$Y/containers/app"
+	knob_is "$APP-renamed" idle 0
+	knob_is "$APP-renamed" weight 300
+	knob_is "$APP-renamed" quota max
+	rm "$Y/placements/owner"
+	same "pid:$app" "$BOTH"
+}
