@@ -214,8 +214,12 @@ static void check(void *context)
 
 static void explain(struct cy_engine *engine)
 {
+	struct cy_buf *explanation = engine->requests->explanation;
+
 	if (engine->result == 0)
-		cy_explain_plan(engine, engine->requests);
+		engine->result = cy_plan_explain(engine->plan, explanation, &engine->error);
+	if (engine->result < 0)
+		cy_buf_truncate(explanation, 0);
 	conclude(engine, false);
 }
 

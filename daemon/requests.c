@@ -232,22 +232,3 @@ int cy_plan_request(struct cy_engine *engine, const struct cy_request *request,
 	return request->kind == CY_SET_NODE ? plan_setting(engine, request, NULL, err)
 					    : plan_queue(engine, request, err);
 }
-
-void cy_explain_plan(struct cy_engine *engine, const struct cy_request *request)
-{
-	const struct cy_plan *plan = engine->plan;
-	struct cy_buf *out = request->explanation;
-
-	for (size_t i = 0; i < plan->n_changes; i++) {
-		const struct cy_change *change = &plan->changes[i];
-		const struct cy_record *after =
-			change->kind == CY_CHANGE_CONTAINER ? change->container.after : NULL;
-
-		cy_change_describe(plan, change, out);
-		if (after && after->state == CY_PENDING && !after->promise) {
-			cy_buf_puts(out, ": ");
-			cy_container_show_reason(engine->model, after->container, out);
-		}
-		cy_buf_putc(out, '\n');
-	}
-}

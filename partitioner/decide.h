@@ -39,6 +39,8 @@ int cy_decide_machine(struct cy_plan *plan, struct cy_machine *machine, struct c
  * waiting request that can run or preempt. The plan stays empty if the node has settled.
  */
 int cy_decide_next(struct cy_plan *plan, struct cy_error *err);
+/* A line for each change of a finished plan, and of those that would follow. It changes nothing. */
+int cy_plan_explain(const struct cy_plan *plan, struct cy_buf *buf, struct cy_error *err);
 /* When something may be due without any other change; or CY_NEVER. */
 cy_usec cy_model_deadline(const struct cy_model *model);
 /* The kernel refused to let a waiting container run: others go first, until it is tried again. */

@@ -104,7 +104,7 @@ struct cy_model {
 	struct cy_layout layout;
 	struct cy_queue *root;
 	unsigned int n_queues, n_containers;
-	uint64_t generation;		      /* rises with each commit */
+	uint64_t generation;		      /* rises with each commit, be it only supposed */
 	struct cy_pool pools[CY_NO_NODE + 1]; /* by node number */
 	struct cy_container *owner[CY_MAX_CPUS];
 	cy_set *unownable; /* the engine's to set: CPUs that something else cannot do without */

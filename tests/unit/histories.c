@@ -246,6 +246,19 @@ static void check_that_cores_stayed(const struct history *history)
 	}
 }
 
+/* An explanation may go on to give the reason why a container waits. */
+static void check_that_it_was_foretold(const char *events, const char *explanation)
+{
+	const char *event = events, *line = explanation;
+
+	while (*event && *line && strncmp(event, line, strcspn(event, "\n")) == 0) {
+		event = strchr(event, '\n') + 1;
+		line = strchr(line, '\n') + 1;
+	}
+	if (*event || *line)
+		fail_msg("explained:\n%shappened:\n%s", explanation, events);
+}
+
 static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void **state)
 {
 	CY_AUTO_BUF struct cy_buf before = { 0 };
@@ -257,6 +270,8 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 
 		history_start(&history, number, false);
 		for (int step = 0; step < STEPS; step++) {
+			CY_AUTO_BUF struct cy_buf explanation = { 0 };
+			CY_AUTO_BUF struct cy_buf events = { 0 };
 			int r;
 
 			dump_model(yard, &before);
@@ -267,13 +282,19 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 			if (r == 0) {
 				cy_plan_finish(yard->plan);
 				check_that_cores_stayed(&history);
+				assert_int_equal(cy_plan_explain(yard->plan, &explanation, NULL),
+						 0);
 				cy_plan_revert(yard->plan);
 			} else {
 				cy_plan_drop(yard->plan);
 			}
 			dump_model(yard, &after);
 			check_same_dump(&before, &after);
+			cy_plan_apply(yard->plan);
+			yard->events = &events;
 			yard_conclude(yard, r);
+			yard->events = NULL;
+			check_that_it_was_foretold(cy_buf_text(&events), cy_buf_text(&explanation));
 			yard_pass(yard, roll(&history.dice, 4) ? 0 : CY_SECOND);
 			check_invariants(yard);
 		}

@@ -57,14 +57,19 @@ int yard_decide(struct yard *yard, const char *id, const char *text)
 					  &yard->error);
 }
 
+static void describe_plan(const struct cy_plan *plan, struct cy_buf *text)
+{
+	for (size_t i = 0; i < plan->n_changes; i++) {
+		cy_change_describe(plan, &plan->changes[i], text);
+		cy_buf_putc(text, '\n');
+	}
+}
+
 static void print_plan(const struct cy_plan *plan)
 {
 	CY_AUTO_BUF struct cy_buf text = { 0 };
 
-	for (size_t i = 0; i < plan->n_changes; i++) {
-		cy_change_describe(plan, &plan->changes[i], &text);
-		cy_buf_putc(&text, '\n');
-	}
+	describe_plan(plan, &text);
 	fprintf(stderr, "%s\n", cy_buf_text(&text));
 }
 
@@ -79,6 +84,8 @@ int yard_conclude(struct yard *yard, int result)
 		if (steps > MOST_STEPS_TO_SETTLE - 10)
 			print_plan(yard->plan);
 		insist(steps < MOST_STEPS_TO_SETTLE, "the node does not settle");
+		if (yard->events)
+			describe_plan(yard->plan, yard->events);
 		cy_plan_commit(yard->plan);
 		insist(cy_decide_next(yard_begin(yard), &yard->error) == 0, yard->error.text);
 	}

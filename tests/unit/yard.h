@@ -11,6 +11,7 @@ struct yard {
 	struct cy_plan *plan;
 	struct cy_error error;
 	cy_usec now;
+	struct cy_buf *events; /* gets a line for each change that is committed; or NULL */
 };
 
 #define AUTO_YARD CY_AUTO(yard_clear)
