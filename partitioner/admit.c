@@ -169,11 +169,13 @@ int cy_check_limits(const struct cy_attempt *attempt, const struct cy_record *wa
 		    struct cy_error *err)
 {
 	const struct cy_holding *holding = attempt->wish->holding;
+	bool anew = !was || was->queue != attempt->wish->queue ||
+		    (!cy_record_is_placed(was) && attempt->spec->preemptible == CY_NO &&
+		     was->spec->preemptible != CY_NO);
 	int result = 0;
 
 	cy_for_each_resource(r)
-		if (result == 0 &&
-		    (!was || was->queue != attempt->wish->queue || attempt->size[r] > was->size[r]))
+		if (result == 0 && (anew || attempt->size[r] > was->size[r]))
 			result = check_size(attempt, r, err);
 	cy_for_each_upward(queue, attempt->wish->queue) {
 		result = result ?: check_queue(attempt, was, queue, holding, err);

@@ -2,32 +2,55 @@
 
 #include "partitioner/admit.h"
 #include "partitioner/fit.h"
+#include "partitioner/line.h"
 #include "partitioner/preempt.h"
 #include "partitioner/shares.h"
 
 struct trial {
 	const struct cy_attempt *attempt;
 	const struct cy_record *was;
+	const struct cy_hold *hold; /* the line's, if the request is of a container that runs */
 	enum { FREE_ROOM, PREEMPTING, ALLOWED } bar; /* what a variant must clear */
 };
 
-static bool fits(const struct trial *trial, const struct cy_spec *variant)
+/* What is held against a request depends on what it adds to its queue's demand. */
+static int join_line(const struct trial *trial, struct cy_attempt *attempt, struct cy_spec *variant)
+{
+	struct cy_plan *plan = attempt->plan;
+	struct cy_record *wish = cy_record_with_spec(plan->model, attempt->wish, variant);
+	int r;
+
+	if (wish)
+		memcpy(wish->size, attempt->size, sizeof(wish->size));
+	variant->shape = 0;
+	r = cy_plan_set_record(plan, wish, NULL, NULL);
+	if (r < 0)
+		return r;
+	attempt->wish = wish;
+	attempt->hold = cy_hold_against(attempt, trial->was && trial->was->state == CY_RUNNING
+							 ? trial->hold
+							 : cy_line_hold(plan));
+	return 0;
+}
+
+static bool fits(const struct trial *trial, struct cy_spec variant)
 {
 	struct cy_attempt attempt = *trial->attempt;
 	size_t mark = attempt.plan->n_changes;
-	bool preempts;
+	bool runs;
 
-	attempt.spec = variant;
-	if (attempt.tie == CY_STAY)
-		attempt.tie = CY_KEEP;
-	if (cy_measure(attempt.plan->model, variant, attempt.size, NULL) < 0 ||
+	attempt.spec = &variant;
+	cy_attempt_tie(&attempt, trial->was);
+	if (cy_measure(attempt.plan->model, &variant, attempt.size, NULL) < 0 ||
 	    cy_check_limits(&attempt, trial->was, NULL) < 0)
 		return false;
-	if (trial->bar == ALLOWED || cy_probe(&attempt, NULL, NULL) == 0)
+	if (trial->bar == ALLOWED)
 		return true;
-	preempts = trial->bar == PREEMPTING && cy_preempt(&attempt, false, NULL) == 0;
+	runs = join_line(trial, &attempt, &variant) == 0 &&
+	       (cy_try(&attempt, NULL, NULL) == 0 ||
+		(trial->bar == PREEMPTING && cy_preempt(&attempt, false, NULL) == 0));
 	cy_plan_rewind(attempt.plan, mark);
-	return preempts;
+	return runs;
 }
 
 /* Loosens one key, and returns its new pair; or NULL if the key constrains nothing. */
@@ -47,6 +70,7 @@ static const char *loosen(struct cy_spec *spec, enum cy_key key)
 		spec->membind = CY_NO;
 		return cy_spec_binds_memory(&given) ? "membind=no" : NULL;
 	case CY_KEY_NEAR:
+		spec->near = NULL;
 		spec->near_nodes = NULL;
 		return given.near ? "near=none" : NULL;
 	case CY_KEY_KIND:
@@ -84,7 +108,7 @@ static cy_amount most_that_fits(const struct trial *trial, struct cy_spec varian
 		return 0;
 	for (cy_amount next = 1; next > good && next < bad; next = (good + bad) / 2) {
 		*amount = next * step;
-		*(fits(trial, &variant) ? &good : &bad) = next;
+		*(fits(trial, variant) ? &good : &bad) = next;
 	}
 	return good * step;
 }
@@ -101,7 +125,7 @@ static cy_vcores most_by_preempting(const struct trial *trial, cy_vcores without
 	if (trial->bar == ALLOWED || variant.cpus || variant.vcores <= without ||
 	    variant.vcores >= trial->attempt->spec->vcores)
 		return without;
-	return fits(&(struct trial){ trial->attempt, trial->was, PREEMPTING }, &variant)
+	return fits(&(struct trial){ trial->attempt, trial->was, trial->hold, PREEMPTING }, variant)
 		       ? variant.vcores
 		       : without;
 }
@@ -116,7 +140,10 @@ static bool find_pairs(const struct trial *trial, struct cy_buf *pairs)
 		struct cy_spec variant = smaller;
 		const char *pair = loosen(&variant, key);
 
-		if (pair && fits(trial, &variant)) {
+		if (pair && fits(trial, variant)) {
+			/* The count may have come from the list. */
+			if (key == CY_KEY_CPUS)
+				cy_buf_printf(pairs, "vcores=%s ", CY_VCORES_STR(variant.vcores));
 			cy_buf_puts(pairs, pair);
 			return true;
 		}
@@ -136,13 +163,14 @@ static bool find_pairs(const struct trial *trial, struct cy_buf *pairs)
 	return vcores || memory;
 }
 
-void cy_advise(const struct cy_attempt *attempt, const struct cy_record *was, struct cy_error *err)
+void cy_advise(const struct cy_attempt *attempt, const struct cy_record *was,
+	       const struct cy_hold *hold, struct cy_error *err)
 {
 	CY_AUTO_BUF struct cy_buf pairs = { 0 };
 
-	if (err && find_pairs(&(struct trial){ attempt, was, FREE_ROOM }, &pairs))
+	if (err && find_pairs(&(struct trial){ attempt, was, hold, FREE_ROOM }, &pairs))
 		cy_error_append(err, "; %s would fit", cy_buf_text(&pairs));
 	else if (err && err->code == ERANGE &&
-		 find_pairs(&(struct trial){ attempt, was, ALLOWED }, &pairs))
+		 find_pairs(&(struct trial){ attempt, was, hold, ALLOWED }, &pairs))
 		cy_error_append(err, "; %s would fit once there is room", cy_buf_text(&pairs));
 }

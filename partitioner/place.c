@@ -9,16 +9,6 @@
 
 #define KEY(name) CY_KEY_BIT(CY_KEY_##name)
 
-static bool asks_for_another_place(uint32_t changed)
-{
-	return changed & cy_keys_that(CY_SAYS_WHERE);
-}
-
-static bool asks_for_other_room(uint32_t changed)
-{
-	return changed & cy_keys_that(CY_SAYS_WHERE | CY_SAYS_HOW_MUCH);
-}
-
 static int find_leaf(const struct cy_model *model, const char *path, struct cy_queue **leaf,
 		     struct cy_error *err)
 {
@@ -102,7 +92,7 @@ static int check_change(const struct cy_record *was, const struct cy_spec *spec,
 	struct cy_container *member = cy_member_after(container, 0);
 
 	if (was->state == CY_PREEMPTING &&
-	    (asks_for_other_room(changed) || changed & (KEY(QUEUE) | KEY(PREEMPTIBLE))))
+	    (cy_asks_for_other_room(changed) || changed & (KEY(QUEUE) | KEY(PREEMPTIBLE))))
 		return cy_fail(err, EBUSY,
 			       "it is being preempted, so its queue and size cannot change now");
 	if (was->state == CY_PREEMPTED &&
@@ -179,25 +169,6 @@ static int place_member(struct cy_plan *plan, const struct cy_placing *placing,
 	return cy_check_access(wish, was, placing, err) ?: cy_check_limits(&attempt, was, err);
 }
 
-static void tie_to(struct cy_attempt *attempt, const struct cy_placing *placing,
-		   const struct cy_record *was, uint32_t changed)
-{
-	bool loose = !was->has_processes && !was->container->members.root;
-
-	if (was->state != CY_RUNNING || was->parent)
-		return;
-	attempt->had = was;
-	attempt->shrinks = !asks_for_another_place(changed) && !(changed & KEY(MODE)) &&
-			   attempt->spec->vcores <= was->spec->vcores &&
-			   attempt->spec->memory <= was->spec->memory;
-	if (!asks_for_other_room(changed))
-		attempt->tie = CY_STAY;
-	else if (loose && placing->afresh)
-		attempt->tie = CY_AFRESH;
-	else
-		attempt->tie = loose || asks_for_another_place(changed) ? CY_PREFER : CY_KEEP;
-}
-
 /* One that runs is refused rather than sent back to wait, unless it is still being written. */
 static bool may_wait(const struct cy_attempt *attempt, const struct cy_placing *placing,
 		     const struct cy_record *was)
@@ -209,7 +180,7 @@ static bool may_wait(const struct cy_attempt *attempt, const struct cy_placing *
 }
 
 static int find_room(struct cy_attempt *attempt, const struct cy_placing *placing,
-		     const struct cy_record *was, struct cy_error *err)
+		     const struct cy_record *was, const struct cy_hold *hold, struct cy_error *err)
 {
 	bool waits = may_wait(attempt, placing, was);
 	int refusal, r;
@@ -223,7 +194,7 @@ static int find_room(struct cy_attempt *attempt, const struct cy_placing *placin
 	if (r != -ENOSPC || waits)
 		return r == -ENOSPC ? 0 : r;
 	refusal = cy_try(attempt, NULL, err);
-	cy_advise(attempt, was, err);
+	cy_advise(attempt, was, hold, err);
 	if (!attempt->had)
 		cy_error_append(err, "; wait=yes would wait for room");
 	return refusal;
@@ -233,7 +204,7 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 		 const struct cy_record *was, uint32_t changed, struct cy_record *wish,
 		 struct cy_error *err)
 {
-	bool resized = !was || asks_for_other_room(changed);
+	bool resized = !was || cy_asks_for_other_room(changed);
 	int impossible = resized ? cy_measure(plan->model, wish->spec, wish->size, err) : 0;
 	/* A running container's room is not free, so the first in line holds none of it. */
 	bool running = was && was->state == CY_RUNNING;
@@ -250,17 +221,17 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 	if (r < 0 || impossible == -EINVAL)
 		return r ?: impossible;
 	attempt = cy_attempt_for(plan, wish);
-	if (was)
-		tie_to(&attempt, placing, was, changed);
+	attempt.afresh = placing->afresh;
+	cy_attempt_tie(&attempt, was);
 	r = cy_check_limits(&attempt, was, err) ?: impossible;
 	if (r < 0)
-		cy_advise(&attempt, was, err);
+		cy_advise(&attempt, was, hold, err);
 	if (r < 0 || wish->state == CY_PREEMPTING)
 		return r;
 	if (!running && plan->model->n_waiting > 1)
 		hold = cy_line_hold(plan);
 	attempt.hold = cy_hold_against(&attempt, hold);
-	return find_room(&attempt, placing, was, err);
+	return find_room(&attempt, placing, was, hold, err);
 }
 
 int cy_vacate(struct cy_plan *plan, struct cy_placing *placing, struct cy_error *err)
@@ -270,8 +241,8 @@ int cy_vacate(struct cy_plan *plan, struct cy_placing *placing, struct cy_error 
 	struct cy_record *vacant;
 
 	if (!was || was->parent || was->state != CY_RUNNING ||
-	    !asks_for_another_place(cy_spec_difference(was->spec, &placing->ask->values) &
-				    placing->ask->named))
+	    !cy_asks_for_another_place(cy_spec_difference(was->spec, &placing->ask->values) &
+				       placing->ask->named))
 		return 0;
 	placing->vacated = was;
 	vacant = cy_record_next(was, NULL);

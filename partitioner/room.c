@@ -9,6 +9,27 @@ int cy_node_position(const struct cy_machine *machine, int number)
 	return node ? (int)(node - machine->nodes) : -1;
 }
 
+void cy_attempt_tie(struct cy_attempt *attempt, const struct cy_record *was)
+{
+	const struct cy_spec *spec = attempt->spec;
+
+	if (!was || was->state != CY_RUNNING || was->parent)
+		return;
+	const uint32_t changed = cy_spec_difference(was->spec, spec);
+	const bool loose = !was->has_processes && !was->container->members.root;
+	const bool moves = cy_asks_for_another_place(changed);
+
+	attempt->had = was;
+	attempt->shrinks = !moves && spec->mode == was->spec->mode &&
+			   spec->vcores <= was->spec->vcores && spec->memory <= was->spec->memory;
+	if (!cy_asks_for_other_room(changed))
+		attempt->tie = CY_STAY;
+	else if (loose && attempt->afresh)
+		attempt->tie = CY_AFRESH;
+	else
+		attempt->tie = loose || moves ? CY_PREFER : CY_KEEP;
+}
+
 unsigned int cy_attempt_may_span(const struct cy_attempt *attempt)
 {
 	const struct cy_record *had = attempt->had;

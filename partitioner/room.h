@@ -31,6 +31,7 @@ struct cy_attempt {
 		CY_KEEP,   /* it keeps its cores, or a subset */
 		CY_STAY,   /* it keeps exactly what it had */
 	} tie;
+	bool afresh;		    /* with no process yet, it need not keep its cores */
 	bool shrinks;		    /* it asks only for part of the room that it had */
 	const struct cy_hold *hold; /* or NULL */
 	bool future;		    /* as it will be once all notices have run out */
@@ -55,6 +56,9 @@ static inline bool cy_attempt_exceeds_guarantee(const struct cy_attempt *attempt
 	return account->allocated + account->promised + cy_attempt_wants(attempt, r) >
 	       account->guaranteed;
 }
+
+/* Binds it to the place that the container had, as far as its spec still asks for that. */
+void cy_attempt_tie(struct cy_attempt *attempt, const struct cy_record *was);
 
 /* A container may stay on as many nodes as it had, though a new one would have to do with fewer. */
 unsigned int cy_attempt_may_span(const struct cy_attempt *attempt);

@@ -116,6 +116,16 @@ uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b);
 /* The keys that have any of these traits, as CY_KEY_BIT()s. */
 uint32_t cy_keys_that(unsigned int traits);
 
+static inline bool cy_asks_for_another_place(uint32_t changed)
+{
+	return changed & cy_keys_that(CY_SAYS_WHERE);
+}
+
+static inline bool cy_asks_for_other_room(uint32_t changed)
+{
+	return changed & cy_keys_that(CY_SAYS_WHERE | CY_SAYS_HOW_MUCH);
+}
+
 /* Appends key=value and the separator for each of these keys that has a value. */
 void cy_spec_show(const struct cy_spec *spec, uint32_t keys, char separator, struct cy_buf *buf);
 

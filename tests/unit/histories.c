@@ -203,6 +203,38 @@ static int resize(struct history *history, const struct cy_record *before)
 	return r;
 }
 
+/* The request is made again, with the pairs that its refusal says would fit. */
+static void check_advice(struct history *history)
+{
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
+	const struct cy_error refusal = history->yard.error;
+	const char *end = strstr(refusal.text, " would fit"), *start;
+	struct cy_plan *plan = history->yard.plan;
+	struct cy_error *err = &history->yard.error;
+
+	/* Advice to a member is only about the size of its parent. */
+	if (!end || cy_skip_prefix(end, " would fit once") ||
+	    cy_skip_prefix(refusal.text, "within="))
+		return;
+	start = (const char *)memrchr(refusal.text, ';', end - refusal.text) + 1;
+	assert_true(cy_ask_parse(&ask, history->text.data, history->text.length, err) > 0);
+	assert_true(cy_ask_parse(&ask, start, end - start, err) > 0);
+	cy_plan_drop(plan);
+	if (cy_decide_place(yard_begin(&history->yard), &(struct cy_placing){ history->id, &ask },
+			    err) < 0)
+		fail_msg("%s: %s\nbut then: %s", history->text.data, refusal.text, err->text);
+}
+
+static int request_something(struct history *history)
+{
+	bool may_run_out = allocations_left >= 0;
+	int r = yard_decide(&history->yard, history->id, some_request(history));
+
+	if (r < 0 && !may_run_out)
+		check_advice(history);
+	return r;
+}
+
 /* Leaves the plan in hand. */
 static int decide_something(struct history *history)
 {
@@ -220,7 +252,7 @@ static int decide_something(struct history *history)
 	if (container && kind == 7 && container->record->state == CY_RUNNING &&
 	    !container->record->parent && !container->record->spec->cpus)
 		return resize(history, container->record);
-	return yard_decide(&history->yard, history->id, some_request(history));
+	return request_something(history);
 }
 
 static void check_that_cores_stayed(const struct history *history)

@@ -213,6 +213,17 @@ static void config_can_move_a_placement_up_from_a_queue_that_it_leaves_out(void 
 	vcores_are("a", CY_FAIR_SHARE, "1");
 }
 
+static void one_that_waits_cannot_become_unpreemptible_above_its_guarantee(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, "[queue a]\npreemption=off\n[queue b]\n");
+
+	place("big", "queue=a vcores=16");
+	place("waiter", "queue=b vcores=9 wait=yes");
+	refused(ERANGE, PLACE("waiter", "preemptible=no"), "guaranteed.vcores");
+	place("waiter", "preemptible=no vcores=8");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -233,6 +244,7 @@ int main(void)
 		cmocka_unit_test(a_named_pool_changes_hands_as_a_whole),
 		cmocka_unit_test(a_queue_that_config_leaves_out_has_no_part_in_the_new_guarantees),
 		cmocka_unit_test(config_can_move_a_placement_up_from_a_queue_that_it_leaves_out),
+		cmocka_unit_test(one_that_waits_cannot_become_unpreemptible_above_its_guarantee),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
