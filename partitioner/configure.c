@@ -2,6 +2,7 @@
 #include "partitioner/config.h"
 #include "partitioner/node.h"
 #include "partitioner/queues.h"
+#include "partitioner/standing.h"
 
 static int at_line(unsigned int line, int result, struct cy_error *err)
 {
@@ -10,41 +11,12 @@ static int at_line(unsigned int line, int result, struct cy_error *err)
 	return result;
 }
 
-static bool lists_placement(const struct cy_config *config, const char *id)
-{
-	struct cy_config_placement *placement;
-
-	HASH_FIND_STR(config->placements, id, placement);
-	return placement;
-}
-
 static struct cy_config_queue *listed_queue(const struct cy_config *config, const char *path)
 {
 	struct cy_config_queue *queue;
 
 	HASH_FIND_STR(config->queues, path, queue);
 	return queue;
-}
-
-static int release_unlisted(struct cy_plan *plan, const struct cy_config *config, bool members,
-			    struct cy_error *err)
-{
-	struct cy_container *container;
-
-	for (uint64_t serial = 0; (container = cy_model_standing_after(plan->model, serial));
-	     serial = container->serial) {
-		int r;
-
-		if ((bool)container->record->parent != members ||
-		    lists_placement(config, container->id))
-			continue;
-		r = cy_decide_release(plan, container, err);
-		if (r < 0) {
-			cy_error_prefix(err, "[placement %s] is left out, but ", container->id);
-			return r;
-		}
-	}
-	return 0;
 }
 
 /*
@@ -110,53 +82,6 @@ static int check_queues(struct cy_plan *plan, const struct cy_config *config, st
 	return 0;
 }
 
-/* What gives room up goes before what takes it, and parents before their members. */
-enum turn { SHRINKING, GROWING, MEMBERS, TURNS };
-
-struct step {
-	struct cy_placing placing;
-	unsigned int line;
-	enum turn turn;
-};
-
-static enum turn turn_of(const struct cy_model *model, const struct cy_config_placement *listed)
-{
-	const struct cy_container *container = cy_model_container(model, listed->id);
-	const struct cy_spec *spec = &listed->ask.values,
-			     *was = container ? container->record->spec : NULL;
-
-	if (spec->within)
-		return MEMBERS;
-	return was && spec->vcores <= was->vcores && spec->memory <= was->memory ? SHRINKING
-										 : GROWING;
-}
-
-static int place_listed(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
-{
-	CY_AUTO_FREE struct step *steps =
-		calloc(HASH_COUNT(config->placements) + 1, sizeof(*steps));
-	struct step *end = steps;
-	int r = steps ? 0 : cy_fail_oom(err);
-
-	for (const struct cy_config_placement *listed = config->placements; r == 0 && listed;
-	     listed = listed->hh.next) {
-		*end = (struct step){ { listed->id, &listed->ask, listed->aliases, .listed = true },
-				      listed->line,
-				      turn_of(plan->model, listed) };
-		r = cy_vacate(plan, &end++->placing, err);
-	}
-	for (enum turn turn = 0; r == 0 && turn < TURNS; turn++) {
-		for (const struct step *step = steps; step < end; step++) {
-			r = step->turn == turn ? cy_decide_place(plan, &step->placing, err) : 0;
-			if (r < 0) {
-				cy_error_prefix(err, "[placement %s]: ", step->placing.id);
-				return at_line(step->line, r, err);
-			}
-		}
-	}
-	return r;
-}
-
 static int set_node(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
 {
 	int r = cy_change_node(plan, cy_node_settings_new(config->node), err);
@@ -176,12 +101,12 @@ static int set_queues(struct cy_plan *plan, const struct cy_config *config, stru
 
 int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struct cy_error *err)
 {
-	int r = release_unlisted(plan, config, true, err);
+	CY_AUTO_FREE struct cy_listed *list = cy_standing_list(plan->model, config);
+	int r = list ? cy_standing_release_others(plan, config, list, err) : cy_fail_oom(err);
 
-	r = r ?: release_unlisted(plan, config, false, err);
 	r = r ?: set_node(plan, config, err);
 	r = r ?: set_queues(plan, config, err);
-	r = r ?: place_listed(plan, config, err);
+	r = r ?: cy_standing_place(plan, list, err);
 	unmark_ending(plan->model);
 	r = r ?: remove_unlisted(plan, config, plan->model->root, true, err);
 	r = r ?: check_queues(plan, config, err);

@@ -13,14 +13,12 @@ struct cy_placing {
 	const char *const *aliases;
 	bool afresh; /* with no process yet, it need not keep its cores */
 	bool listed; /* it comes from `config`, where a stopped queue only keeps it waiting */
-	const struct cy_record *vacated; /* the place that cy_vacate() has taken from it; or NULL */
+	const struct cy_record *vacated; /* its record before this plan got it out of the way */
 	bool standing; /* it comes from stored settings, so it waits rather than fails */
 };
 
 /* Creates or changes a placement, and makes it the plan's subject. */
 int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, struct cy_error *err);
-/* Frees a placement's room for others in this plan, if the ask is about to move it anyway. */
-int cy_vacate(struct cy_plan *plan, struct cy_placing *placing, struct cy_error *err);
 int cy_decide_release(struct cy_plan *plan, struct cy_container *container, struct cy_error *err);
 /* Its last process has gone. */
 int cy_decide_exit(struct cy_plan *plan, struct cy_container *container, struct cy_error *err);

@@ -185,6 +185,8 @@ static bool show_near(const struct cy_spec *spec, struct cy_buf *buf)
 
 static int parse_within(struct cy_spec *spec, const char *value, struct cy_error *err)
 {
+	if (is_word(value, "none"))
+		return 0;
 	return cy_parse_id(value, err) ?: store_text(&spec->within, value, err);
 }
 

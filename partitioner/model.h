@@ -119,6 +119,8 @@ struct cy_model {
 	struct cy_tree containers, standing, queues, queue_paths, waiting_leaves, notices, claims;
 	cy_set *leaving_cpus, *promised_cpus;
 	bool limits_stale, notices_stale;
+	bool rebooted; /* standing placements have come back with no place, and not been served yet
+			*/
 	struct cy_workspace *workspace;
 };
 

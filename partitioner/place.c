@@ -215,6 +215,7 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 	if (!resized)
 		memcpy(wish->size, was->size, sizeof(wish->size));
 	r = enter_wish(plan, placing, wish, err);
+	plan->model->rebooted |= placing->standing;
 	if (r < 0 || placing->standing)
 		return r;
 	r = cy_check_access(wish, was, placing, err);
@@ -232,25 +233,6 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 		hold = cy_line_hold(plan);
 	attempt.hold = cy_hold_against(&attempt, hold);
 	return find_room(&attempt, placing, was, hold, err);
-}
-
-int cy_vacate(struct cy_plan *plan, struct cy_placing *placing, struct cy_error *err)
-{
-	const struct cy_container *container = cy_model_container(plan->model, placing->id);
-	const struct cy_record *was = container ? container->record : NULL;
-	struct cy_record *vacant;
-
-	if (!was || was->parent || was->state != CY_RUNNING ||
-	    !cy_asks_for_another_place(cy_spec_difference(was->spec, &placing->ask->values) &
-				       placing->ask->named))
-		return 0;
-	placing->vacated = was;
-	vacant = cy_record_next(was, NULL);
-	if (vacant) {
-		vacant->state = CY_PENDING;
-		vacant->size[CY_VCORES] = vacant->size[CY_MB] = 0;
-	}
-	return cy_plan_set_record(plan, vacant, NULL, err);
 }
 
 static int hand_over(struct cy_plan *plan, const struct cy_record *record, const char *owner,

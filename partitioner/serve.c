@@ -6,6 +6,7 @@
 #include "partitioner/line.h"
 #include "partitioner/notices.h"
 #include "partitioner/preempt.h"
+#include "partitioner/standing.h"
 #include "partitioner/workspace.h"
 
 /*
@@ -224,8 +225,8 @@ int cy_decide_next(struct cy_plan *plan, struct cy_error *err)
 {
 	/* A claimant that can run already does so before its victims' time is up. */
 	static int (*const duties[])(struct cy_plan *, struct cy_error *) = {
-		serve_claims, cy_lift_notices,	cy_expire_notices,
-		serve_line,   cy_review_claims, cy_review_victims,
+		cy_standing_seat_all, serve_claims,	cy_lift_notices,   cy_expire_notices,
+		serve_line,	      cy_review_claims, cy_review_victims,
 	};
 	struct cy_model *model = plan->model;
 	int r = 0;

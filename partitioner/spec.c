@@ -245,12 +245,10 @@ static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_k
 	show_value(spec, key, &text);
 	cy_buf_printf(&text, " does not go with %s=", name_of(other));
 	show_value(spec, other, &text);
-	if (key != CY_KEY_WITHIN) {
-		cy_buf_printf(&text, "; %s=", name_of(key));
-		if (!show_value(&defaults, key, &text))
-			cy_buf_puts(&text, "none");
-		cy_buf_puts(&text, " would");
-	}
+	cy_buf_printf(&text, "; %s=", name_of(key));
+	if (!show_value(&defaults, key, &text))
+		cy_buf_puts(&text, "none");
+	cy_buf_puts(&text, " would");
 	return cy_fail(err, EINVAL, "%s", cy_buf_text(&text));
 }
 

@@ -118,7 +118,7 @@ Pairs are separated by white space. The default comes first.
 *isolated*=no|yes
 	Take CPUs from the kernel's isolcpus.
 
-*within*=_ID_
+*within*=none|_ID_
 	Run on the cores of that placement, at its expense.
 
 *limit*=none|_N_

@@ -135,6 +135,26 @@ fill_the_node() {
 	same "$Y/containers/member/cpus" "$Y/containers/standing/cpus"
 }
 
+@test "after a reboot, one that names its CPUs gets them, unless a more pressing one would go without" {
+	place older keep=yes mode=exclusive vcores=2 numa=1
+	place older numa=local
+	place fixed keep=yes mode=exclusive cpus=2-3
+	stop_daemon
+	written_during an-earlier-boot
+	restart_daemon
+	is "$Y/containers/fixed/cpus" 2-3
+	is "$Y/containers/older/state" running
+
+	rm "$Y/placements/fixed"
+	place older mode=share vcores=16 priority=1
+	place spare keep=yes wait=yes mode=exclusive cpus=2-3
+	stop_daemon
+	written_during another-boot
+	restart_daemon
+	is "$Y/containers/older/state" running
+	is "$Y/containers/spare/state" pending
+}
+
 @test "a standing placement that was removed, or made ordinary, does not outlast a reboot" {
 	place removed keep=yes vcores=1
 	place ordinary keep=yes vcores=1

@@ -224,6 +224,63 @@ static void one_that_waits_cannot_become_unpreemptible_above_its_guarantee(void 
 	place("waiter", "preemptible=no vcores=8");
 }
 
+static void config_can_take_a_member_from_a_parent_that_it_leaves_out(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS,
+			 "[placement old]\nmode=exclusive\ncpus=2-3\n[placement m]\nwithin=old\n");
+
+	accepted(yard_configure(
+		&yard, "[placement m]\nwithin=new\n[placement new]\nmode=exclusive\ncpus=2-5\n"));
+	cpus_are("m", "2-5");
+	accepted(yard_configure(&yard, "[placement m]\nnuma=1\n"));
+	cpus_are("m", "8-15");
+	state_is("new", "gone");
+}
+
+static void a_member_can_leave_its_parent(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "[queue default]\n");
+
+	place("pod", "mode=exclusive cpus=2-3");
+	place("m", "within=pod vcores=1");
+	place("m", "within=none numa=1");
+	cpus_are("m", "8-15");
+	release("pod");
+	vcores_are("default", CY_FAIR_SHARE, "1");
+}
+
+#define FULL_HALVES \
+	"[queue a]\nmax_capacity=50%\nmax_containers=1\n[queue b]\nmax_capacity=50%\nmax_containers=1\n"
+#define SIX_IN(id, queue) "[placement " id "]\nqueue=" queue "\nmode=exclusive\nvcores=6\n"
+
+static void standing_placements_can_swap_their_queues_in_one_config(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, FULL_HALVES SIX_IN("x", "a") SIX_IN("y", "b"));
+	const struct cy_set_text cpus = yard_cpus(&yard, "x");
+
+	accepted(yard_configure(&yard, FULL_HALVES SIX_IN("x", "b") SIX_IN("y", "a")));
+	cpus_are("x", cpus.text);
+	assert_string_equal(cy_model_container(yard.model, "x")->record->queue->path, "b");
+	refused(EDQUOT, yard_configure(&yard, FULL_HALVES SIX_IN("x", "a") SIX_IN("y", "a")),
+		"[placement x]");
+}
+
+static void config_serves_those_that_name_a_place_first_if_all_then_fit(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS,
+			 SIX_IN("free", "default") "[placement fixed]\nmode=exclusive\ncpus=2-3\n");
+
+	cpus_are("fixed", "2-3");
+	accepted(yard_configure(&yard, "[node]\n"));
+	accepted(yard_configure(&yard, "[placement all]\nvcores=16\n"
+				       "[placement spare]\nmode=exclusive\ncpus=2-3\nwait=yes\n"));
+	state_is("all", "running");
+	state_is("spare", "pending");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -245,6 +302,10 @@ int main(void)
 		cmocka_unit_test(a_queue_that_config_leaves_out_has_no_part_in_the_new_guarantees),
 		cmocka_unit_test(config_can_move_a_placement_up_from_a_queue_that_it_leaves_out),
 		cmocka_unit_test(one_that_waits_cannot_become_unpreemptible_above_its_guarantee),
+		cmocka_unit_test(config_can_take_a_member_from_a_parent_that_it_leaves_out),
+		cmocka_unit_test(a_member_can_leave_its_parent),
+		cmocka_unit_test(standing_placements_can_swap_their_queues_in_one_config),
+		cmocka_unit_test(config_serves_those_that_name_a_place_first_if_all_then_fit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
