@@ -4,7 +4,6 @@
 #include "cli/input.h"
 #include "cli/mount.h"
 #include "common/limits.h"
-#include "common/reader.h"
 
 static int check(const char *mount, const struct cy_buf *settings, struct cy_error *err)
 {
@@ -26,22 +25,13 @@ static int replace(const char *mount, const struct cy_buf *settings, struct cy_e
 	return r < 0 ? cy_mount_fail(mount, "config", -r, err) : 0;
 }
 
-static bool says_nothing(const struct cy_buf *settings)
-{
-	CY_AUTO_READER struct cy_reader reader = { 0 };
-	struct cy_pair entry;
-
-	return cy_reader_open(&reader, cy_buf_text(settings), settings->length, NULL) == 0 &&
-	       cy_read_entry(&reader, &entry, NULL) == 0;
-}
-
 /* The daemon knows the text as `config`, or by no name. */
 static void name_the_file(const char *name, struct cy_error *err)
 {
 	const struct cy_error refusal = *err;
 	const char *reason = cy_skip_prefix(refusal.text, "config: ") ?: refusal.text;
 
-	if (cy_skip_prefix(reason, "line ")) {
+	if (cy_skip_prefix(reason, "line ") || cy_skip_prefix(reason, "there are no settings")) {
 		cy_error_set(err, refusal.code, "%s", reason);
 		cy_error_prefix(err, "%s: ", name);
 	}
@@ -55,12 +45,6 @@ static int apply(const struct cy_call *call, struct cy_error *err)
 
 	if (r < 0)
 		return r;
-	/* `cpuyard import bad.xml | cpuyard apply -` must not wipe every queue. */
-	if (says_nothing(&settings))
-		return cy_fail(
-			err, EINVAL,
-			"%s has no settings; for the defaults, apply a file that holds just [node]",
-			name);
 	r = (call->option ? check : replace)(call->mount, &settings, err);
 	if (r < 0)
 		name_the_file(name, err);

@@ -4,6 +4,7 @@
 #include "daemon/host.h"
 #include "daemon/state.h"
 #include "daemon/store.h"
+#include "partitioner/config.h"
 
 static void on_report(const char *line, void *engine)
 {
@@ -150,6 +151,15 @@ static void config_applied(struct cy_request *request)
 		cy_engine_reload(engine);
 }
 
+/* At start, a file that has no settings yet is no mistake. */
+static bool has_news(const struct cy_engine *engine)
+{
+	const struct cy_buf *text = &engine->file_text;
+
+	return engine->file_digest != engine->config_digest &&
+	       !cy_config_is_blank(cy_buf_text(text), text->length);
+}
+
 static int apply_config_file(struct cy_engine *engine, bool only_if_changed, struct cy_error *err)
 {
 	const char *path = engine->options.config;
@@ -157,12 +167,9 @@ static int apply_config_file(struct cy_engine *engine, bool only_if_changed, str
 
 	engine->file_digest = cy_hash(engine->file_text.data, engine->file_text.length);
 	/* One that is too long is refused like any other bad one. */
-	if ((r < 0 && r != -EFBIG) ||
-	    (only_if_changed && engine->file_digest == engine->config_digest)) {
+	if (r != -EFBIG && (r < 0 || (only_if_changed && !has_news(engine)))) {
 		cy_buf_free(&engine->file_text);
-		return r < 0 && r != -EFBIG
-			       ? cy_fail(err, -r, "cannot read %s: %s", path, strerror(-r))
-			       : 0;
+		return r < 0 ? cy_fail(err, -r, "cannot read %s: %s", path, strerror(-r)) : 0;
 	}
 	engine->reloading = true;
 	engine->file_request = (struct cy_request){

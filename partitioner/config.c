@@ -170,6 +170,15 @@ static int read_entries(struct cy_config *config, struct cy_reader *reader, stru
 	return r;
 }
 
+bool cy_config_is_blank(const char *text, size_t length)
+{
+	CY_AUTO_READER struct cy_reader reader;
+	struct cy_pair entry;
+
+	return cy_reader_open(&reader, text, length, NULL) == 0 &&
+	       cy_read_entry(&reader, &entry, NULL) == 0;
+}
+
 int cy_config_parse(struct cy_config *config, const char *text, size_t length, struct cy_error *err)
 {
 	CY_AUTO_READER struct cy_reader reader;
@@ -179,6 +188,12 @@ int cy_config_parse(struct cy_config *config, const char *text, size_t length, s
 	if (length > CY_MAX_CONFIG_BYTES)
 		return cy_fail(err, EFBIG, "the settings are at most %d MiB",
 			       CY_MAX_CONFIG_BYTES >> 20);
+	/* Neither a file that is being saved nor a failed command in a pipe may wipe every queue.
+	 */
+	if (cy_config_is_blank(text, length))
+		return cy_fail(
+			err, EINVAL,
+			"there are no settings in it; a line with just [node] asks for the defaults");
 	if (r == 0 && !(config->node = cy_node_settings_new(NULL)))
 		r = cy_fail_oom(err);
 	r = r ?: add_queue(config, CY_ROOT_QUEUE, strlen(CY_ROOT_QUEUE), &root, err);

@@ -33,6 +33,8 @@ struct cy_config {
 /* Into a zeroed config, which must be cleared either way. An error names the line. */
 int cy_config_parse(struct cy_config *config, const char *text, size_t length,
 		    struct cy_error *err);
+/* Nothing but blanks and comments, which cy_config_parse() refuses. */
+bool cy_config_is_blank(const char *text, size_t length);
 void cy_config_clear(struct cy_config *config);
 
 /* Replaces all settings. */

@@ -162,7 +162,7 @@ has_open() { [[ $(ls -l "/proc/$1/fd") == *"$2"* ]]; }
 	halves
 	for text in '' '\n' '\xef\xbb\xbf# queues\r\n'; do
 		run -1 cpuyard apply - < <(printf %b "$text")
-		[[ $output == *"standard input has no settings"* ]]
+		[[ $output == *"standard input: there are no settings"* ]]
 	done
 	exists "$Y/queues/a"
 }

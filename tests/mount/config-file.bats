@@ -43,6 +43,18 @@ setup() {
 	has "$LOG" 'line 3'
 }
 
+@test "a file with no settings wipes nothing, however it comes" {
+	cp "$Y/config" "$T/good"
+	for text in '' '# to come'; do
+		printf %s "$text" | tee "$CONFIG" >"$Y/config.tmp"
+		run ! mv "$Y/config.tmp" "$Y/config"
+		kill -HUP "$DAEMON"
+		eventually has "$Y/events" "$CONFIG: there are no settings"
+		restart_daemon
+		diff "$T/good" "$Y/config"
+	done
+}
+
 @test "a file that was named and is not there stops the start" {
 	run -1 cpuyardd --simulate "$TWO_NODES" --config "$T/typo.conf" "$T/other"
 	[[ $output == *typo.conf*'No such file'* ]]
