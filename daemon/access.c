@@ -30,7 +30,7 @@ bool cy_engine_is_admin(const struct cy_engine *engine, uid_t uid)
 
 uid_t cy_engine_owner_uid(struct cy_engine *engine, const char *owner)
 {
-	return cy_owner_uid(&engine->known_users, owner, engine->uid);
+	return cy_clerk_owner_uid(engine->clerk, owner, engine->uid);
 }
 
 const char *cy_engine_last_error(const struct cy_engine *engine, uid_t uid)

@@ -15,7 +15,7 @@ typedef void cy_clerk_callback(struct cy_engine *engine, struct cy_request *requ
 
 struct cy_clerk *cy_clerk_new(struct event_base *loop, struct cy_engine *engine,
 			      cy_clerk_callback *ready);
-/* It must be idle. */
+/* It must be idle, which it also is once it has stopped waiting for the system. */
 void cy_clerk_free(struct cy_clerk *clerk);
 bool cy_clerk_is_idle(const struct cy_clerk *clerk);
 
@@ -23,3 +23,5 @@ bool cy_clerk_is_idle(const struct cy_clerk *clerk);
 void cy_clerk_submit(struct cy_clerk *clerk, struct cy_request *request);
 /* Returns whether the request was still with the clerk. */
 bool cy_clerk_withdraw(struct cy_clerk *clerk, struct cy_request *request);
+/* For an owner whom the system did not know, it asks again in the background. */
+uid_t cy_clerk_owner_uid(struct cy_clerk *clerk, const char *owner, uid_t otherwise);

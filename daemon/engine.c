@@ -438,7 +438,6 @@ bool cy_engine_is_idle(const struct cy_engine *engine)
 
 void cy_engine_enqueue(struct cy_engine *engine, struct cy_request *request)
 {
-	cy_note_owner(&engine->known_users, &request->submitter);
 	DL_APPEND(engine->requests, request);
 	cy_engine_run(engine);
 }

@@ -127,7 +127,6 @@ void cy_engine_free(struct cy_engine *engine)
 	cy_plan_free(engine->plan);
 	cy_model_free(engine->model);
 	cy_closep(&engine->watch_fd);
-	cy_known_users_free(engine->known_users);
 	cy_events_clear(&engine->events);
 	cy_batch_free(&engine->batch);
 	cy_buf_free(&engine->failed_exits);

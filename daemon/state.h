@@ -20,7 +20,6 @@ struct cy_engine {
 	struct cy_clerk *clerk;
 	struct cy_events events;
 	struct cy_observer observer;
-	struct cy_known_user *known_users;
 	int watch_fd;
 	struct event *timer, *enforcer_event, *watch_event;
 

@@ -194,16 +194,18 @@ void cy_note_owner(struct cy_known_user **known, const struct cy_submitter *subm
 		remember(known, submitter->name, submitter->uid, CY_NEVER);
 }
 
-uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise)
+uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise, bool *overdue)
 {
-	const struct cy_known_user *user;
+	struct cy_known_user *user;
 	uid_t uid = otherwise;
 	bool found;
 
 	if (!cy_owner_is_user(owner))
 		return otherwise;
 	HASH_FIND_STR(*known, owner, user);
-	if (user && user->until > cy_now())
+	if (user && (*overdue = user->until <= cy_now()))
+		user->until = cy_now() + UNKNOWN_FOR;
+	if (user)
 		return user->uid;
 	found = find_uid(owner, &uid);
 	remember(known, owner, uid, found ? CY_NEVER : cy_now() + UNKNOWN_FOR);

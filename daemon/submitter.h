@@ -30,5 +30,7 @@ void cy_submitter_clear(struct cy_submitter *submitter);
 struct cy_known_user;
 
 void cy_note_owner(struct cy_known_user **known, const struct cy_submitter *submitter);
-uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise);
+/* Asks the system the first time only. Sets `overdue` now and then while the owner stays unknown.
+ */
+uid_t cy_owner_uid(struct cy_known_user **known, const char *owner, uid_t otherwise, bool *overdue);
 void cy_known_users_free(struct cy_known_user *known);

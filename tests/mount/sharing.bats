@@ -118,7 +118,8 @@ setup() {
 	eventually gone placements/web
 }
 
-@test "a directory of users that hangs holds up only the writes that need it" {
+# Sets $hang, the process that keeps the daemon's look-ups waiting.
+hang_the_directory() {
 	cd /
 	truncate -s 512 "$T/faults"
 	# shellcheck disable=SC2034
@@ -132,6 +133,10 @@ setup() {
 	spawn flock "$T/faults" sh -c "touch '$T/locked'; exec sleep 60"
 	hang=$PID
 	eventually exists "$T/locked"
+}
+
+@test "a directory of users that hangs holds up only the writes that need it" {
+	hang_the_directory
 	spawn setpriv --reuid "$ALICE" sh -c 'echo mode=any vcores=1 >placements/impatient'
 	impatient=$PID
 	eventually grep -qE -- "-> FLOCK +ADVISORY +READ +$DAEMON " /proc/locks
@@ -146,6 +151,18 @@ setup() {
 	end_process "$hang"
 	eventually is containers/patient/owner nobody
 	gone containers/impatient
+}
+
+@test "writes stop waiting for a directory of users that hangs, and so does a stop" {
+	hang_the_directory
+	for id in first second; do
+		run ! timeout -s KILL 20 setpriv --reuid "$ALICE" sh -c \
+			"echo mode=any vcores=1 >placements/.$id && mv placements/.$id placements/$id"
+		has events "placements/$id: the system's directory of users has not answered"
+	done
+	cd /
+	stop_daemon
+	alive "$hang"
 }
 
 @test "a write that waits its turn outlasts a signal, and killed writers harm nobody" {
