@@ -31,7 +31,7 @@ static void report(const char *title, const char *name, struct samples *samples)
 /* Owners of all sizes come and go on a machine that is about four fifths full. */
 static void time_churn(const char *title, const char *machine)
 {
-	AUTO_YARD struct yard yard = yard_new(machine, "");
+	AUTO_YARD struct yard yard = yard_new(machine, DEFAULTS);
 	cy_vcores capacity = yard.model->node->capacity[CY_VCORES];
 	unsigned int per_node = capacity / CY_VCORE / yard.model->node->machine->n_nodes;
 	struct samples grants = { 0 }, refusals = { 0 }, releases = { 0 };

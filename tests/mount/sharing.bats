@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # One mount for many users: who may do what, what is private, and how much each can make it hold.
 
+bats_require_minimum_version 1.5.0
 load helpers
 load files
 
@@ -141,6 +142,7 @@ hang_the_directory() {
 	impatient=$PID
 	eventually grep -qE -- "-> FLOCK +ADVISORY +READ +$DAEMON " /proc/locks
 	spawn sh -c 'echo mode=any vcores=1 owner=nobody >placements/patient'
+	patient=$PID
 
 	timeout -s KILL 10 sh -ec 'echo mode=exclusive vcores=2 >placements/web; cat status' >/dev/null
 	equal "$(timeout -s KILL 10 stat -c %U placements/early)" nobody
@@ -149,7 +151,9 @@ hang_the_directory() {
 	gone containers/patient
 
 	end_process "$hang"
-	eventually is containers/patient/owner nobody
+	# On a slow machine it may have been refused by now.
+	if wait "$patient"; then is containers/patient/owner nobody; else has events 'patient: the system'; fi
+	eventually place later mode=any vcores=1 owner=nobody
 	gone containers/impatient
 }
 

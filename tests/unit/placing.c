@@ -3,7 +3,7 @@
 
 static void an_owner_that_grows_keeps_its_cores_or_is_refused(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("web", "mode=exclusive vcores=2 pid=1");
 	cpus_are("web", "2-3");
@@ -17,7 +17,7 @@ static void an_owner_that_grows_keeps_its_cores_or_is_refused(void **state)
 
 static void a_reservation_moves_when_it_cannot_grow_where_it_is(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("web", "mode=exclusive vcores=2");
 	place("web", "vcores=8");
@@ -26,7 +26,7 @@ static void a_reservation_moves_when_it_cannot_grow_where_it_is(void **state)
 
 static void shrinking_keeps_a_subset_even_across_nodes(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("other", "mode=exclusive cpus=8-9");
 	place("web", "mode=exclusive vcores=12 pid=1");
@@ -38,7 +38,7 @@ static void shrinking_keeps_a_subset_even_across_nodes(void **state)
 
 static void listed_cpus_pay_for_their_siblings_unless_split(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("one", "mode=exclusive cpus=3");
 	cpus_are("one", "3");
@@ -50,7 +50,7 @@ static void listed_cpus_pay_for_their_siblings_unless_split(void **state)
 
 static void a_lone_core_can_be_split_but_not_owned(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new("core:1 pu:2", "");
+	AUTO_YARD struct yard yard = yard_new("core:1 pu:2", DEFAULTS);
 
 	refused(ERANGE, PLACE("web", "mode=exclusive"), "smt=split would fit");
 	place("web", "mode=exclusive smt=split");
@@ -59,7 +59,7 @@ static void a_lone_core_can_be_split_but_not_owned(void **state)
 
 static void idle_siblings_are_not_lent(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new("core:4 pu:2", "");
+	AUTO_YARD struct yard yard = yard_new("core:4 pu:2", DEFAULTS);
 
 	place("web", "mode=reserved vcores=1 smt=off");
 	place("batch", "mode=any");
@@ -68,7 +68,7 @@ static void idle_siblings_are_not_lent(void **state)
 
 static void only_a_cgroup_in_the_idle_branch_borrows(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new("core:4 pu:1", "");
+	AUTO_YARD struct yard yard = yard_new("core:4 pu:1", DEFAULTS);
 
 	place("web", "mode=reserved cpus=3");
 	place("inside", "mode=any cgroup=/idle/job");
@@ -79,7 +79,7 @@ static void only_a_cgroup_in_the_idle_branch_borrows(void **state)
 
 static void share_containers_make_way_for_each_other(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place_many("small", 2, "vcores=3");
 	place("large", "vcores=8");
@@ -88,7 +88,7 @@ static void share_containers_make_way_for_each_other(void **state)
 
 static void bound_memory_keeps_a_share_container_in_its_pool(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("batch", "vcores=1 numa=1 membind=yes memory=1G");
 	refused(ENOSPC, PLACE("web", "mode=exclusive vcores=8"), "numa=any would fit");
@@ -97,7 +97,7 @@ static void bound_memory_keeps_a_share_container_in_its_pool(void **state)
 
 static void a_share_container_spans_pools_that_owners_have_made_too_small(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("a", "mode=exclusive cpus=2-7");
 	place("b", "mode=exclusive cpus=8-13");
@@ -107,7 +107,7 @@ static void a_share_container_spans_pools_that_owners_have_made_too_small(void *
 
 static void memory_that_no_node_could_hold_says_how_to_ask(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	refused(ERANGE, PLACE("web", "mode=exclusive vcores=1 smt=split memory=20G"),
 		"membind=no would fit");
@@ -117,7 +117,7 @@ static void memory_that_no_node_could_hold_says_how_to_ask(void **state)
 
 static void keys_that_the_mode_cannot_use_are_refused(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	refused(EINVAL, PLACE("x", "mode=share smt=off"), "smt=whole would");
 	refused(EINVAL, PLACE("x", "mode=exclusive limit=1"), "limit=none would");
@@ -130,7 +130,7 @@ static void keys_that_the_mode_cannot_use_are_refused(void **state)
 
 static void members_follow_their_parent_and_cost_nothing(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("pod", "mode=exclusive vcores=2 pid=1");
 	place("sidecar", "within=pod pid=2");
@@ -147,7 +147,7 @@ static void members_follow_their_parent_and_cost_nothing(void **state)
 
 static void an_owner_that_loses_a_core_keeps_the_rest_and_gets_another(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("web", "mode=exclusive vcores=4 pid=1");
 	set(NULL, "cpus", "0-3,6-15");
@@ -158,7 +158,7 @@ static void an_owner_that_loses_a_core_keeps_the_rest_and_gets_another(void **st
 
 static void what_no_longer_fits_is_demoted_and_comes_back(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("web", "mode=exclusive vcores=4 numa=0");
 	place_many("batch", 3, "vcores=4");
@@ -184,7 +184,7 @@ static void an_owner_keeps_cores_that_the_first_in_line_waits_for(void **state)
 
 static void a_share_container_that_spans_pools_can_shrink(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("a", "mode=exclusive cpus=2-7");
 	place("b", "mode=exclusive cpus=8-13");
@@ -215,7 +215,7 @@ static void a_hybrid_gives_the_fastest_kind_that_the_queue_may_pay_for(void **st
 
 static void a_reservation_that_spans_nodes_can_shrink(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("left", "mode=exclusive cpus=2-3");
 	place("right", "mode=exclusive cpus=8-11");

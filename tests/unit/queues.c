@@ -240,7 +240,7 @@ static void config_can_take_a_member_from_a_parent_that_it_leaves_out(void **sta
 
 static void a_member_can_leave_its_parent(void **state)
 {
-	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "[queue default]\n");
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("pod", "mode=exclusive cpus=2-3");
 	place("m", "within=pod vcores=1");
@@ -274,7 +274,7 @@ static void config_serves_those_that_name_a_place_first_if_all_then_fit(void **s
 			 SIX_IN("free", "default") "[placement fixed]\nmode=exclusive\ncpus=2-3\n");
 
 	cpus_are("fixed", "2-3");
-	accepted(yard_configure(&yard, "[node]\n"));
+	accepted(yard_configure(&yard, DEFAULTS));
 	accepted(yard_configure(&yard, "[placement all]\nvcores=16\n"
 				       "[placement spare]\nmode=exclusive\ncpus=2-3\nwait=yes\n"));
 	state_is("all", "running");

@@ -5,6 +5,8 @@
 
 /* Two nodes of 8 CPUs and 16 GiB, with siblings adjacent. */
 #define TWO_SOCKETS "pack:2 [numa(memory=17179869184)] l3:1 core:4 pu:2"
+/* The settings of a first start. */
+#define DEFAULTS "[node]\n"
 
 struct yard {
 	struct cy_model *model;
