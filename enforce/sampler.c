@@ -102,12 +102,12 @@ static cy_usec rise(cy_usec was, cy_usec is)
 	return is >= was ? is - was : is;
 }
 
+/* `now` is when its CPU time was read. The other figures may have taken long since. */
 static void take(struct cy_sampler *sampler, struct cy_probe *probe,
-		 const struct cy_reading *reading)
+		 const struct cy_reading *reading, cy_usec now)
 {
 	struct cy_usage *usage = &probe->usage;
 	const struct cy_usage was = *usage;
-	cy_usec now = cy_now();
 
 	usage->cpu += rise(probe->reading.cpu, reading->cpu);
 	usage->cpu_wait += rise(probe->reading.wait, reading->wait);
@@ -142,6 +142,7 @@ static struct cy_probe *sample(struct cy_sampler *sampler, struct cy_probe *prob
 	bool full = !probe->complete || ++probe->rounds % IDLE_ROUNDS_PER_FULL_READ == 0;
 	cy_set *nodes = probe->local_nodes ? sampler->nodes : NULL;
 	struct cy_probe *next;
+	cy_usec now;
 
 	if (!full && sampler->n_probes > MANY && !probe->usage.now[CY_VCORES] && probe->rounds % 2)
 		return probe->next;
@@ -151,6 +152,7 @@ static struct cy_probe *sample(struct cy_sampler *sampler, struct cy_probe *prob
 	sampler->in_hand = probe;
 	sampler->in_hand_dropped = false;
 	pthread_mutex_unlock(&sampler->lock);
+	now = cy_now();
 	cy_meter_read(probe->meter, nodes, full, &reading);
 	pthread_mutex_lock(&sampler->lock);
 	sampler->in_hand = NULL;
@@ -158,7 +160,7 @@ static struct cy_probe *sample(struct cy_sampler *sampler, struct cy_probe *prob
 	if (sampler->in_hand_dropped)
 		free_probe(sampler, probe);
 	else if (!probe->closed)
-		take(sampler, probe, &reading);
+		take(sampler, probe, &reading, now);
 	return next;
 }
 
@@ -330,7 +332,7 @@ void cy_sampler_read_last(struct cy_sampler *sampler, const struct cy_cell *cell
 	cpu = cy_meter_peek_cpu(probe->meter);
 	reading.cpu = MAX(reading.cpu, cpu);
 	LOCKED(sampler);
-	take(sampler, probe, &reading);
+	take(sampler, probe, &reading, cy_now());
 }
 
 void cy_sampler_publish(struct cy_sampler *sampler, const struct cy_cell *cell)
