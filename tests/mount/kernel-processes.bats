@@ -146,11 +146,11 @@ setup() {
 @test "an affinity comes back though the shield hid it, or its CPU was owned at the time" {
 	cgroup_make "$SUBTREE/home"
 	sleeper --in "$SUBTREE/home"
-	for cpu in $POOL $CORE; do
-		taskset -pc "$cpu" "$PID"
+	for pin in $POOL $CORE; do
+		taskset -pc "$pin" "$PID"
 		place job mode=exclusive vcores=1 pid="$PID"
 		rm "$Y/placements/job"
-		same "pid:$PID" "$cpu"
+		same "pid:$PID" "$pin"
 	done
 
 	place filler mode=share vcores=2

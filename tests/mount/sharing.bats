@@ -127,7 +127,7 @@ hang_the_directory() {
 	DAEMON_WRAPPER=(env "CPUYARD_FAULTS=$T/faults" "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0"
 		"LD_PRELOAD=$(dirname "$(command -v cpuyardd)")/helper-faults.so")
 	restart_daemon
-	cd "$Y"
+	cd "$Y" || return
 	echo '*' >queues/default/submitters
 	place early mode=any vcores=1 owner=nobody
 
