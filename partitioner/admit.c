@@ -42,7 +42,7 @@ int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
 			       from->path);
 	from = CY_INHERITED(leaf, modes, CY_UNSET);
 	if (!wish->parent && !(from->settings->modes & 1 << spec->mode) &&
-	    (arrives || was->spec->mode != spec->mode)) {
+	    (arrives || was->parent || was->spec->mode != spec->mode)) {
 		int allowed = __builtin_ctzll(from->settings->modes);
 
 		return cy_fail(err, EACCES,

@@ -20,6 +20,8 @@ struct cy_placing {
 /* Creates or changes a placement, and makes it the plan's subject. */
 int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, struct cy_error *err);
 int cy_decide_release(struct cy_plan *plan, struct cy_container *container, struct cy_error *err);
+/* A member has left this parent, which ends if it only lasted for that. It may be NULL. */
+int cy_decide_parting(struct cy_plan *plan, struct cy_container *parent, struct cy_error *err);
 /* Its last process has gone. */
 int cy_decide_exit(struct cy_plan *plan, struct cy_container *container, struct cy_error *err);
 

@@ -54,14 +54,20 @@ int cy_decide_exit(struct cy_plan *plan, struct cy_container *container, struct 
 	return r ?: end_if_done(plan, head, why, err);
 }
 
+int cy_decide_parting(struct cy_plan *plan, struct cy_container *parent, struct cy_error *err)
+{
+	return parent && parent->record
+		       ? end_if_done(plan, parent, why_it_exited(parent->record), err)
+		       : 0;
+}
+
 int cy_decide_release(struct cy_plan *plan, struct cy_container *container, struct cy_error *err)
 {
 	const struct cy_container *member = cy_member_after(container, 0);
 	struct cy_container *parent = container->record->parent;
-	int r;
 
 	if (member)
 		return cy_fail(err, EBUSY, "%s is still within it, and must end first", member->id);
-	r = cy_plan_end_container(plan, container, NULL, err);
-	return r < 0 || !parent ? r : end_if_done(plan, parent, why_it_exited(parent->record), err);
+	return cy_plan_end_container(plan, container, NULL, err)
+		       ?: cy_decide_parting(plan, parent, err);
 }

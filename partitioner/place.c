@@ -174,7 +174,7 @@ static bool may_wait(const struct cy_attempt *attempt, const struct cy_placing *
 		     const struct cy_record *was)
 {
 	if (was && was->state == CY_RUNNING)
-		return attempt->spec->wait && attempt->tie == CY_AFRESH;
+		return attempt->spec->wait && attempt->had && attempt->tie == CY_AFRESH;
 	return attempt->spec->wait || placing->standing ||
 	       (was && (was->state == CY_PREEMPTED || was->spec->keep));
 }
@@ -195,7 +195,7 @@ static int find_room(struct cy_attempt *attempt, const struct cy_placing *placin
 		return r == -ENOSPC ? 0 : r;
 	refusal = cy_try(attempt, NULL, err);
 	cy_advise(attempt, was, hold, err);
-	if (!attempt->had)
+	if (!was || was->state != CY_RUNNING)
 		cy_error_append(err, "; wait=yes would wait for room");
 	return refusal;
 }
@@ -281,7 +281,8 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 			       "there are %d placements already, the most that there can be",
 			       CY_MAX_PLACEMENTS);
 	r = cy_spec_merge(was ? was->spec : NULL, placing->ask, &spec, err);
-	if (r == 0 && was)
+	/* A config names the parent's owner too, and a member must agree with that. */
+	if (r == 0 && was && !(placing->listed && spec->within))
 		r = hand_over_family(plan, was, spec, err);
 	if (r == 0 && spec->within &&
 	    (r = find_parent(model, placing, was, spec, &parent, err)) < 0)
@@ -302,6 +303,7 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 	wish = wish_for(model, placing, was, leaf, spec);
 	if (!wish)
 		return cy_fail_oom(err);
-	return parent ? place_member(plan, placing, was, parent, wish, err)
-		      : place(plan, placing, was, changed, wish, err);
+	r = parent ? place_member(plan, placing, was, parent, wish, err)
+		   : place(plan, placing, was, changed, wish, err);
+	return r == 0 && changed & KEY(WITHIN) ? cy_decide_parting(plan, was->parent, err) : r;
 }

@@ -11,7 +11,8 @@ static int apply(struct cy_plan *plan, const char *text, size_t length, struct c
 
 	if (r < 0) {
 		require_reason(r, err);
-		require(cy_skip_prefix(err->text, "line ") || memchr(text, '\0', length));
+		require(cy_skip_prefix(err->text, "line ") || memchr(text, '\0', length) ||
+			cy_config_is_blank(text, length));
 		return r;
 	}
 	cy_plan_begin(plan, CY_SECOND);

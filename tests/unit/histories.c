@@ -110,7 +110,7 @@ static const char *some_request(struct history *history)
 			      ONE_OF(dice, "", "pid=1", "keep=yes"));
 		return text->data;
 	}
-	cy_buf_printf(text, "queue=%s priority=%u %s ", some_queue(history, true)->path,
+	cy_buf_printf(text, "queue=%s priority=%u %s within=none ", some_queue(history, true)->path,
 		      roll(dice, 2), ONE_OF(dice, "numa=local", "numa=local", "numa=any"));
 	if (owner)
 		cy_buf_printf(text, "mode=%s vcores=%u smt=%s ",

@@ -250,6 +250,46 @@ static void a_member_can_leave_its_parent(void **state)
 	vcores_are("default", CY_FAIR_SHARE, "1");
 }
 
+static void a_member_that_leaves_is_judged_as_a_newcomer_but_never_sent_to_wait(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, "[queue default]\nmodes=exclusive\n");
+
+	place("pod", "mode=exclusive vcores=4");
+	place("m", "within=pod vcores=1 pid=1");
+	refused(EACCES, PLACE("m", "within=none"), "modes");
+	set("default", "modes", "inherit");
+	refused(ENOSPC, PLACE("m", "within=none vcores=14 numa=any wait=yes"), "vcores=12");
+	state_is("m", "running");
+}
+
+static void a_parent_without_processes_ends_when_its_last_member_leaves(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
+
+	place("first", "mode=exclusive vcores=2 pid=1");
+	place("second", "mode=exclusive vcores=2 pid=2");
+	place("m", "within=first pid=3");
+	accepted(yard_exit(&yard, "first"));
+	place("m", "within=second");
+	state_is("first", "gone");
+	accepted(yard_exit(&yard, "second"));
+	place("m", "within=none");
+	state_is("second", "gone");
+}
+
+#define POD_OF(parents, members)                                                         \
+	"[queue default]\nsubmitters=*\n[placement pod]\nmode=exclusive\nowner=" parents \
+	"\n[placement m]\nwithin=pod\nowner=" members "\n"
+
+static void config_cannot_give_a_member_another_owner_than_its_parent(void **state)
+{
+	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, POD_OF("root", "root"));
+
+	refused(EACCES, yard_configure(&yard, POD_OF("root", "ns:b")), "so must its members");
+	refused(EACCES, yard_configure(&yard, POD_OF("ns:a", "root")), "so must its members");
+	accepted(yard_configure(&yard, POD_OF("ns:a", "ns:a")));
+}
+
 #define FULL_HALVES \
 	"[queue a]\nmax_capacity=50%\nmax_containers=1\n[queue b]\nmax_capacity=50%\nmax_containers=1\n"
 #define SIX_IN(id, queue) "[placement " id "]\nqueue=" queue "\nmode=exclusive\nvcores=6\n"
@@ -304,6 +344,10 @@ int main(void)
 		cmocka_unit_test(one_that_waits_cannot_become_unpreemptible_above_its_guarantee),
 		cmocka_unit_test(config_can_take_a_member_from_a_parent_that_it_leaves_out),
 		cmocka_unit_test(a_member_can_leave_its_parent),
+		cmocka_unit_test(
+			a_member_that_leaves_is_judged_as_a_newcomer_but_never_sent_to_wait),
+		cmocka_unit_test(a_parent_without_processes_ends_when_its_last_member_leaves),
+		cmocka_unit_test(config_cannot_give_a_member_another_owner_than_its_parent),
 		cmocka_unit_test(standing_placements_can_swap_their_queues_in_one_config),
 		cmocka_unit_test(config_serves_those_that_name_a_place_first_if_all_then_fit),
 	};
