@@ -41,16 +41,11 @@ int cy_set_control(struct cy_enforcer *enforcer, const char *dir, const char *fi
 int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char *file,
 		      struct cy_error *err);
 
+/* A loan's value starts with its cgroup's inode. */
+#define CY_LOAN_NOTE(dir, file) CY_PATH(CY_LOAN_NOTES "%s\n%s", file, dir)
+#define CY_OWED_NOTE(dir, file) CY_PATH(CY_OWED_NOTES "%s\n%s", file, dir)
 /* The prefix of the notes about one file in all cgroups. The cgroup's folder follows it. */
 #define CY_LOANS_OF(file) CY_PATH(CY_LOAN_NOTES "%s\n", file)
 
-/* Returns it, now or, if the result is false, as soon as the kernel takes its old value. */
-bool cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file);
-/* Tries those again. */
-void cy_loans_repay(struct cy_enforcer *enforcer);
-void cy_forget_loan(struct cy_enforcer *enforcer, const char *dir, const char *file);
-/*
- * Forgets the loans of cgroups that have gone. Returns whether some had only been renamed; those
- * get all back but their CPUs, which need a walk.
- */
-bool cy_loans_prune(struct cy_enforcer *enforcer);
+/* Returns it, now or as soon as the kernel takes its old value. */
+void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const char *file);

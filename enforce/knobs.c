@@ -281,19 +281,31 @@ int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lif
 	return 0;
 }
 
-void cy_knobs_give_back(struct cy_enforcer *enforcer, const struct cy_site *site)
+void cy_knob_give_back(struct cy_enforcer *enforcer, const char *dir, const char *file)
 {
 	const struct cy_cgroup_file *files = enforcer->backend->knobs;
-	const struct target target = { enforcer, site->dir, 0, CY_BORROWED,
+	char *dirs[CY_CONTROLLERS] = { 0 };
+	const struct target target = { enforcer, dirs, 0, CY_BORROWED,
 				       .value[CY_PERIOD] = ORIGINAL };
-	const char *dir = dir_for(&target, CY_IDLE);
+	bool lent = cy_note_get(&enforcer->notes, CY_LOAN_NOTE(dir, file));
 
-	/* A cgroup that was idle before has no weight to get back. */
-	if (cy_give_back_control(enforcer, dir, files[CY_IDLE].name) &&
+	dirs[enforcer->mounts.of[CY_CPU]] = (char *)dir;
+	/* A cgroup that is idle of its own has no weight to get back. */
+	if (lent && cy_streq(file, files[CY_WEIGHT_KNOB].name) &&
+	    !cy_note_get(&enforcer->notes, CY_LOAN_NOTE(dir, files[CY_IDLE].name)) &&
 	    is_idle(enforcer->backend, dir))
-		cy_forget_loan(enforcer, dir, files[CY_WEIGHT_KNOB].name);
-	turn_with_partner(&target, CY_PERIOD, NULL);
-	for (enum cy_knob knob = CY_WEIGHT_KNOB; knob <= CY_QUOTA; knob++)
-		if (files[knob].name)
-			cy_give_back_control(enforcer, dir, files[knob].name);
+		cy_note_put(&enforcer->notes, CY_LOAN_NOTE(dir, file), NULL);
+	if (lent && cy_streq(file, files[CY_PERIOD].name)) {
+		turn_with_partner(&target, CY_PERIOD, NULL);
+		cy_give_back_control(enforcer, dir, files[CY_QUOTA].name);
+	}
+	cy_give_back_control(enforcer, dir, file);
+}
+
+void cy_knobs_give_back(struct cy_enforcer *enforcer, const struct cy_site *site)
+{
+	for (enum cy_knob knob = 0; knob <= CY_QUOTA; knob++)
+		if (enforcer->backend->knobs[knob].name)
+			cy_knob_give_back(enforcer, site->dir[enforcer->mounts.of[CY_CPU]],
+					  enforcer->backend->knobs[knob].name);
 }

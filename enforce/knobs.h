@@ -18,4 +18,6 @@ int cy_knobs_inherit(struct cy_enforcer *enforcer, const struct cy_site *site,
 /* Lifts the quota of a cgroup above an adopted one, or puts it back. */
 int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lift,
 			struct cy_error *err);
+/* As cy_give_back_control(), and it clears what would keep the kernel from taking the value. */
+void cy_knob_give_back(struct cy_enforcer *enforcer, const char *dir, const char *file);
 void cy_knobs_give_back(struct cy_enforcer *enforcer, const struct cy_site *site);

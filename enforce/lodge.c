@@ -5,6 +5,7 @@
 #include "enforce/gather.h"
 #include "enforce/homes.h"
 #include "enforce/knobs.h"
+#include "enforce/loans.h"
 #include "enforce/masks.h"
 #include "enforce/realtime.h"
 #include "enforce/site.h"

@@ -7,6 +7,7 @@
 #include "enforce/homes.h"
 #include "enforce/irqs.h"
 #include "enforce/life.h"
+#include "enforce/loans.h"
 #include "enforce/lodge.h"
 #include "enforce/masks.h"
 #include "enforce/pins.h"

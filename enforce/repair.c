@@ -4,6 +4,7 @@
 #include "enforce/adopt.h"
 #include "enforce/irqs.h"
 #include "enforce/life.h"
+#include "enforce/loans.h"
 #include "enforce/lodge.h"
 #include "enforce/match.h"
 #include "enforce/pins.h"

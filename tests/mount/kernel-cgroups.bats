@@ -8,6 +8,11 @@ load kernel
 
 setup() { start_beside_pod; }
 
+rename_app() {
+	local point
+	for point in "${CGROUP_FS[@]}"; do [[ ! -d $point$APP ]] || mv "$point$APP"{,-renamed}; done
+}
+
 # bats test_tags=kernel
 @test "an adopted owner stays in its cgroup, has its core to itself without a quota, and gets all back" {
 	set_knob "$SUBTREE/pod" quota 80000
@@ -278,7 +283,7 @@ setup() { start_beside_pod; }
 	place owner mode=exclusive vcores=1
 	place app mode=any limit=0.1 cgroup="$APP"
 	kill -STOP "$DAEMON"
-	for point in "${CGROUP_FS[@]}"; do [[ ! -d $point$APP ]] || mv "$point$APP"{,-renamed}; done
+	rename_app
 	kill -CONT "$DAEMON"
 	eventually gone "$Y/containers/app"
 	knob_is "$APP-renamed" idle 0
@@ -286,4 +291,20 @@ setup() { start_beside_pod; }
 	knob_is "$APP-renamed" quota max
 	rm "$Y/placements/owner"
 	same "pid:$app" "$BOTH"
+}
+
+@test "on v1, a renamed cgroup gets its idleness and period back, though its name is used again" {
+	need_cgroup 1
+	set_knob "$SUBTREE/pod" quota 95000
+	echo 10000 >"${CGROUP_FS[cpu]}$APP/cpu.cfs_period_us"
+	set_knob "$APP" quota 4000
+	set_knob "$APP" idle 1
+	place app mode=share vcores=0.5 limit=0.3 cgroup="$APP"
+	stop_daemon
+	rename_app
+	cgroup_make "$APP"
+	reset_daemon
+	knob_is "$APP-renamed" idle 1
+	knob_is "$APP-renamed" quota 4000
+	is "${CGROUP_FS[cpu]}$APP-renamed/cpu.cfs_period_us" 10000
 }
