@@ -185,9 +185,10 @@ void cy_adopted_unpin(struct cy_enforcer *enforcer, struct cy_site *site)
 	site->gathered = cy_site_members(enforcer, site, &members) == 0 && members.n;
 	cy_for_each_pid(pid, &members) {
 		bool found = cy_mounts_locate(&enforcer->mounts, pid, &location) == 0;
+		const struct cy_site *holder = found ? cy_site_holding(enforcer, &location) : NULL;
 
 		site->gathered &= found && cy_site_contains(enforcer, site, &location);
-		if (found && pid != getpid())
+		if (found && pid != getpid() && (!holder || holder == site))
 			cy_affinity_enter(enforcer, site, pid, location.dir[0].text, NULL);
 	}
 }

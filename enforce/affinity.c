@@ -2,6 +2,7 @@
 
 #include "enforce/pins.h"
 #include "enforce/process.h"
+#include "enforce/steps.h"
 
 #define ORIGINAL(key, thread) CY_SITE_NOTE(key, "affinity %d", thread)
 #define BEFORE_ENTRY(thread) CY_PATH(CY_JOINING_NOTES "with affinity %d", thread)
@@ -37,6 +38,8 @@ static int clear_one(pid_t thread, void *context)
 
 	if (original)
 		cy_note_put(notes, ORIGINAL(entry->site->key, thread), original);
+	if (entry->from && !cy_streq(entry->from->key, entry->site->key))
+		cy_step_drop_note(entry->enforcer, ORIGINAL(entry->from->key, thread), NULL);
 	if (before)
 		cy_notes_flush_eventually(notes);
 	return cy_pin_set(entry->enforcer, thread, NULL) == -ESRCH ? -ESRCH : pinned;

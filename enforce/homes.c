@@ -339,7 +339,8 @@ int cy_home_note_mirrored(struct cy_enforcer *enforcer, const struct cy_site *si
 	if (cy_process_matches(process->pid,
 			       cy_note_get(&enforcer->notes, HOME(site->key, process->pid))))
 		return 0;
-	choose_home(enforcer, site, process->pid, location, NULL, &home);
+	choose_home(enforcer, site, process->pid, location,
+		    cy_site_left_for(enforcer, site, location), &home);
 	cy_for_each_joined(h, enforcer)
 		if (!cy_is_made(enforcer, site->dir[h]))
 			*home.dir[h].text = '\0';
@@ -352,7 +353,7 @@ bool cy_home_return(struct cy_enforcer *enforcer, const struct cy_site *site, pi
 {
 	struct cy_location home, location;
 	struct cy_process process;
-	bool moved = false;
+	bool moved = false, keeps_affinity;
 	int r = cy_process_read(pid, &process)
 			?: cy_mounts_locate(&enforcer->mounts, process.thread, &location);
 
@@ -370,7 +371,10 @@ bool cy_home_return(struct cy_enforcer *enforcer, const struct cy_site *site, pi
 			*home.dir[h].text ? home.dir[h].text : CY_ROOT_DIR(enforcer, h), pid);
 		moved = true;
 	}
-	cy_affinity_leave(enforcer, site->key, pid, !moved);
+	/* What a cgroup's own processes have set stays, as it would if they needed no mirrors. */
+	keeps_affinity = site->adopted && !enforcer->resets_affinity &&
+			 !cy_note_get(&enforcer->notes, CY_GUESTS_NOTE(site->key));
+	cy_affinity_leave(enforcer, site->key, pid, !moved || keeps_affinity);
 	return moved;
 }
 

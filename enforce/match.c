@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "enforce/adopt.h"
 #include "enforce/entrants.h"
 #include "enforce/gather.h"
 #include "enforce/homes.h"
@@ -258,6 +259,14 @@ static void migrate_pages(const struct cy_enforcer *enforcer, const struct cy_si
 		cy_migrate_pages(pid, mems);
 }
 
+/* Giving back the place that it had has sent processes home, with their old affinity. */
+static void take_up_again(struct cy_enforcer *enforcer, struct cy_site *site)
+{
+	cy_adopted_unpin(enforcer, site);
+	cy_notes_drop(&enforcer->notes, CY_JOINING_NOTES);
+	cy_gather(enforcer, site, site, NULL);
+}
+
 static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
 {
 	const struct cy_site *old = cell->shown;
@@ -265,9 +274,8 @@ static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
 	const struct cy_notice *notice = &site->record->notice;
 
 	if (site->in_force) {
-		/* Giving back the cgroup that it had may have taken processes out of this one. */
 		if (site->adopted && old && !cy_streq(old->key, site->key))
-			cy_gather(enforcer, site, site, NULL);
+			take_up_again(enforcer, site);
 		if (!site->expects)
 			cy_notes_drop(&enforcer->notes, CY_HELD_NOTES(site->key));
 		if (notice->kill && !notice->killed && !(old && old->record->notice.kill))

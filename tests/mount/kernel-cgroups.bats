@@ -203,6 +203,47 @@ rename_app() {
 	is_in "$side" "$SIDE" cpuset
 }
 
+# bats test_tags=kernel
+@test "a placement that turns from a process to its cgroup has it unpinned until it ends" {
+	taskset -pc "$CORE" "$app"
+	place job mode=share vcores=0.5 pid="$app"
+	place job cgroup="$APP"
+	same "pid:$app" "$BOTH"
+	rm "$Y/placements/job"
+	same "pid:$app" "$CORE"
+}
+
+@test "a process does not get back an affinity from an earlier stay, or lose one to another's cgroup" {
+	sleeper --in "$SIDE"
+	taskset -pc "$CORE" "$PID"
+	place app mode=share vcores=0.5 cgroup="$APP" pid="$PID"
+	place job mode=share vcores=0.5 pid="$PID"
+	rm "$Y/placements/job"
+	taskset -pc "$BOTH" "$PID"
+	place app pid="$PID"
+	taskset -pc "$POOL" "$PID"
+	place side mode=share vcores=0.5 cgroup="$SIDE"
+	same "pid:$PID" "$POOL"
+	rm "$Y/placements/"{side,app}
+	same "pid:$PID" "$BOTH"
+}
+
+@test "on v1, a process in a cgroup with no cpuset keeps its own affinity, and its home" {
+	need_cgroup 1
+	mkdir "${CGROUP_FS[memory]}$SUBTREE/service"
+	procs=${CGROUP_FS[memory]}$SUBTREE/service/cgroup.procs
+	echo "$side" >"$procs"
+	place job mode=share vcores=0.5 cgroup="$APP" pid="$side"
+	place job cgroup="$SUBTREE/service"
+	sleeper --in "$SIDE"
+	taskset -pc "$CORE" "$PID"
+	echo "$PID" >"$procs"
+	eventually is_in "$PID" "$SUBTREE/service"
+	rm "$Y/placements/job"
+	is_in "$side" "$SIDE"
+	same "pid:$PID" "$CORE"
+}
+
 @test "a quota above an owner that is changed while it is lifted keeps its new value" {
 	set_knob "$SUBTREE/pod" quota 50000
 	place app mode=exclusive vcores=1 cgroup="$APP"
