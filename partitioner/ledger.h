@@ -41,7 +41,7 @@ void cy_ledger_recount_least_wanted(struct cy_queue *leaf);
 
 static inline bool cy_record_waits(const struct cy_record *record)
 {
-	return !record->parent && !cy_record_is_placed(record);
+	return !record->parent && !record->aside && !cy_record_is_placed(record);
 }
 
 /* What it would free if it were preempted: only a kill frees memory. */

@@ -280,7 +280,8 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 		return cy_fail(err, EFBIG,
 			       "there are %d placements already, the most that there can be",
 			       CY_MAX_PLACEMENTS);
-	r = cy_spec_merge(was ? was->spec : NULL, placing->ask, &spec, err);
+	/* A config names every key, and must mean the same whatever came before it. */
+	r = cy_spec_merge(was && !placing->listed ? was->spec : NULL, placing->ask, &spec, err);
 	/* A config names the parent's owner too, and a member must agree with that. */
 	if (r == 0 && was && !(placing->listed && spec->within))
 		r = hand_over_family(plan, was, spec, err);

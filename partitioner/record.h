@@ -58,6 +58,7 @@ struct cy_record {
 	bool borrows;	    /* an `any` container that the kernel will make yield reserved cores */
 	bool on_exclusive;  /* its cores, or those that it is within, are never lent */
 	/* The model's own. */
+	bool aside; /* pending only until its turn in the plan in hand, so it is not in line */
 	struct cy_queue *queue;
 	struct cy_holding *holding;
 	struct cy_container *parent;

@@ -81,6 +81,7 @@ static int set_aside(struct cy_plan *plan, struct cy_placing *placing, const str
 	aside.queue = queue;
 	if (leaves) {
 		aside.state = CY_PENDING;
+		aside.aside = true;
 		aside.parent = NULL;
 		aside.grant = (struct cy_grant){ 0 };
 		aside.size[CY_VCORES] = aside.size[CY_MB] = 0;

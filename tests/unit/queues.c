@@ -321,6 +321,15 @@ static void config_serves_those_that_name_a_place_first_if_all_then_fit(void **s
 	state_is("spare", "pending");
 }
 
+static void a_config_that_contradicts_itself_is_refused_whatever_came_before(void **state)
+{
+	AUTO_YARD struct yard yard =
+		yard_new(TWO_SOCKETS, "[placement a]\nmode=exclusive\nsmt=split\n");
+
+	refused(EINVAL, yard_configure(&yard, "[placement a]\nmode=share\nsmt=split\n"),
+		"smt=split");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -350,6 +359,7 @@ int main(void)
 		cmocka_unit_test(config_cannot_give_a_member_another_owner_than_its_parent),
 		cmocka_unit_test(standing_placements_can_swap_their_queues_in_one_config),
 		cmocka_unit_test(config_serves_those_that_name_a_place_first_if_all_then_fit),
+		cmocka_unit_test(a_config_that_contradicts_itself_is_refused_whatever_came_before),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
