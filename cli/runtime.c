@@ -27,17 +27,34 @@ static bool is_pair(const char *word)
 	return word && *word != '-' && *word != '/' && strchr(word, '=');
 }
 
+/* runc takes any option with one dash or two. crun takes -bDIR, -db DIR, and --bundle cut short. */
+static const char *find_bundle(char **args)
+{
+	const char *bundle = NULL;
+
+	for (; *args; args++) {
+		size_t dashes = strspn(*args, "-");
+		const char *name = *args + dashes, *end = strchrnul(name, '=');
+		const char *letter = name + strspn(name, "d");
+
+		if (dashes && end > name && strncmp(name, "bundle", end - name) == 0)
+			bundle = *end ? end + 1 : args[1];
+		else if (dashes == 1 && *letter == 'b')
+			bundle = letter[1] ? letter + 1 : args[1];
+	}
+	return bundle ?: ".";
+}
+
 static int prepare_bundle(const struct cy_call *call, size_t n_defaults, char **creation,
 			  struct cy_error *err)
 {
-	const char *bundle = cy_oci_option(creation, "--bundle") ?: cy_oci_option(creation, "-b");
 	CY_AUTO_FREE char **defaults = calloc(n_defaults + 1, sizeof(*defaults));
 
 	if (!defaults)
 		return cy_fail_oom(err);
 	memcpy(defaults, call->operands, n_defaults * sizeof(*defaults));
-	return cy_oci_add_hook(call->mount, CY_PATH("%s/config.json", bundle ?: "."), defaults,
-			       err);
+	return cy_oci_add_hook(call->mount, CY_PATH("%s/config.json", find_bundle(creation)),
+			       defaults, err);
 }
 
 static int become_runtime(char **args, struct cy_error *err)

@@ -144,6 +144,16 @@ hook() {
 	equal "$(stat -c %a "$T/config.json")" 640
 }
 
+@test "the wrapper finds the bundle however runc or crun would" {
+	sandbox
+	for option in '-b ' -b= -b '-db ' '-bundle ' '--bund ' --b=; do
+		echo '{"annotations": {"cpuyard.mode": "any"}}' >"$T/config.json"
+		read -ra words <<<"$option$T"
+		cpuyard runtime /bin/true run --pid-file bundle "${words[@]}" c1
+		has "$T/config.json" createRuntime
+	done
+}
+
 @test "the wrapper leaves other containers and other commands alone" {
 	sandbox
 	echo '{"annotations": {"cpuyard.mode": "any"}}' >"$T/config.json"
