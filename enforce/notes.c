@@ -89,19 +89,37 @@ static void forget(struct cy_notes *notes, struct cy_note *note)
 	free(note);
 }
 
-int cy_note_put(struct cy_notes *notes, const char *key, const char *value)
+/* Running out of memory costs this one change, and not those that are in the batch already. */
+static bool add_to_batch(struct cy_notes *notes, const char *key, const char *value)
 {
-	struct cy_note *old = find(notes, key);
+	struct cy_buf *text = &notes->unwritten.text;
+	size_t length = text->length;
 
-	if (cy_streq(old ? old->value : NULL, value))
-		return 0;
-	if (value && remember(notes, key, value) < 0)
-		return -ENOMEM;
 	if (value)
 		cy_batch_put(&notes->unwritten, CY_THIS_BOOT, CY_PATH(JOURNAL_PREFIX "%s", key),
 			     value);
 	else
 		cy_batch_delete(&notes->unwritten, CY_THIS_BOOT, CY_PATH(JOURNAL_PREFIX "%s", key));
+	if (!text->failed)
+		return true;
+	cy_buf_truncate(text, length);
+	text->failed = false;
+	return false;
+}
+
+int cy_note_put(struct cy_notes *notes, const char *key, const char *value)
+{
+	struct cy_note *old = find(notes, key);
+	size_t length = notes->unwritten.text.length;
+
+	if (cy_streq(old ? old->value : NULL, value))
+		return 0;
+	if (!value) {
+		add_to_batch(notes, key, NULL);
+	} else if (!add_to_batch(notes, key, value) || remember(notes, key, value) < 0) {
+		cy_buf_truncate(&notes->unwritten.text, length);
+		return -ENOMEM;
+	}
 	if (old)
 		forget(notes, old);
 	else
@@ -120,7 +138,7 @@ void cy_note_hide(struct cy_notes *notes, const char *key)
 void cy_note_drop_hidden(struct cy_notes *notes, const char *key)
 {
 	if (!find(notes, key))
-		cy_batch_delete(&notes->unwritten, CY_THIS_BOOT, CY_PATH(JOURNAL_PREFIX "%s", key));
+		add_to_batch(notes, key, NULL);
 }
 
 void cy_notes_drop(struct cy_notes *notes, const char *prefix)
@@ -196,7 +214,7 @@ int cy_notes_flush(struct cy_notes *notes, struct cy_error *err)
 
 void cy_notes_flush_eventually(struct cy_notes *notes)
 {
-	if (notes->unwritten.text.length)
-		cy_journal_append_eventually(notes->journal, &notes->unwritten);
-	start_afresh(notes);
+	if (!notes->unwritten.text.length ||
+	    cy_journal_append_eventually(notes->journal, &notes->unwritten))
+		start_afresh(notes);
 }

@@ -229,12 +229,15 @@ int cy_journal_append(struct cy_journal *journal, const struct cy_batch *batch,
 	return r;
 }
 
-void cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch)
+bool cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch)
 {
-	if (!is_empty(batch) && stage(journal, batch, NULL) < 0)
+	bool taken = is_empty(batch) || stage(journal, batch, NULL) == 0;
+
+	if (!taken)
 		cy_log(LOG_ERR, "out of memory: a change is missing from the journal");
 	journal->unwritten_durable |= batch->durable;
 	try_unwritten(journal);
+	return taken;
 }
 
 bool cy_journal_wants_compaction(const struct cy_journal *journal)

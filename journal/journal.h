@@ -57,8 +57,11 @@ void cy_journal_forget(struct cy_journal *journal);
 /* On failure, a full disk included, the journal is as it was. */
 int cy_journal_append(struct cy_journal *journal, const struct cy_batch *batch,
 		      struct cy_error *err);
-/* For what has happened regardless: if the batch cannot be written now, it precedes the next. */
-void cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch);
+/*
+ * For what has happened regardless: if the batch cannot be written now, it precedes the next.
+ * False if there was no memory to take it in.
+ */
+bool cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch);
 
 /*
  * Compaction keeps the file within a constant factor of what is live. Its slow part is done
