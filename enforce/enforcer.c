@@ -115,10 +115,22 @@ static bool is_vacant(const struct cy_enforcer *enforcer)
 	       !cy_layout_steers(&enforcer->settled) && !is_in_debt(enforcer);
 }
 
+/* What the next tick would have given back must not stay changed because the daemon stops first. */
+static void try_debts_once_more(struct cy_enforcer *enforcer)
+{
+	if (!enforcer->recovered || enforcer->n_cells || !is_in_debt(enforcer))
+		return;
+	enforcer->tick_due = true;
+	enforcer->turns_at = 0;
+	cy_enforcer_repair(enforcer);
+}
+
 void cy_enforcer_free(struct cy_enforcer *enforcer)
 {
 	if (!enforcer)
 		return;
+	if (enforcer->governs)
+		try_debts_once_more(enforcer);
 	if (enforcer->governs && is_vacant(enforcer))
 		vacate(enforcer);
 	while (enforcer->rolls[CY_ALL])
