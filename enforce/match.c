@@ -102,6 +102,22 @@ static int admit_entrants(struct cy_enforcer *enforcer, struct cy_error *err)
 	return cy_entrants_admit(enforcer, site, plan->entrants, err);
 }
 
+/* For readers of `procs`, who may not look at the notes while a plan runs. */
+static int list_held(struct cy_enforcer *enforcer, struct cy_error *err)
+{
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED) {
+		struct cy_site *site = cell->site;
+		int r = site && !site->in_force && site != cell->shown
+				? cy_entrants_list_held(enforcer, site, &site->held)
+				: 0;
+
+		if (r < 0 && tolerate(enforcer, cell,
+				      cy_refused(err, r, "list the waiting processes"), err) < 0)
+			return r;
+	}
+	return 0;
+}
+
 static int match_followers(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	const struct cy_site *site = NULL;
@@ -239,6 +255,7 @@ int cy_match(struct cy_enforcer *enforcer, struct cy_error *err)
 	r = r ?: for_each_in_force(enforcer, give_cores, err);
 	r = r ?: for_each_in_force(enforcer, admit_held, err);
 	r = r ?: admit_entrants(enforcer, err);
+	r = r ?: list_held(enforcer, err);
 	r = r ?: for_each_in_force(enforcer, raise_priority, err);
 	r = r ?: match_irqs(enforcer, err);
 	return r ?: cy_steps_flush_notes(enforcer, err);
@@ -281,8 +298,6 @@ static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)
 		if (notice->kill && !notice->killed && !(old && old->record->notice.kill))
 			cy_site_signal(enforcer, site, SIGTERM);
 		migrate_pages(enforcer, site, old);
-	} else if (site != old) {
-		cy_entrants_list_held(enforcer, site, &site->held);
 	}
 	cy_cell_look(enforcer, cell);
 }

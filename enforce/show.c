@@ -30,9 +30,11 @@ void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_contai
 
 	if (!site || cy_pidns_of(reader->pid, &namespace) < 0)
 		return;
-	cy_for_each_pid(pid, &site->held)
-		if (cy_process_read(pid, &process) == 0)
-			cy_pids_add(&pids, pid);
+	cy_for_each_pid(pid, &site->held) {
+		int r = cy_process_read(pid, &process) ?: cy_pids_add(&pids, pid);
+
+		buf->failed |= r < 0 && r != -ESRCH;
+	}
 	buf->failed |= cy_site_members(enforcer, site, &pids) < 0;
 	cy_for_each_pid(pid, &pids) {
 		pid_t theirs = cy_pidns_inward(&namespace, pid);
