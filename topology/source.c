@@ -34,6 +34,9 @@ static int load_live(hwloc_topology_t source, struct cy_error *err)
 	if (hwloc_topology_set_flags(source, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) < 0 ||
 	    hwloc_topology_load(source) < 0)
 		return cy_fail(err, errno, "cannot read the machine's topology from /sys: %m");
+	/* hwloc carries on without what it failed to read, but no machine runs without memory. */
+	if (!hwloc_get_root_obj(source)->total_memory)
+		return cy_fail(err, EIO, "cannot read the size of the machine's memory from /sys");
 	return 0;
 }
 
