@@ -136,7 +136,7 @@ static int read_words(struct cy_reader *reader, enum extent extent, struct cy_er
 		if (r < 0)
 			return r;
 	}
-	return reader->key.failed || reader->value.failed ? cy_fail_oom(err) : 0;
+	return reader->value.failed ? cy_fail_oom(err) : 0;
 }
 
 static int read_assignment(struct cy_reader *reader, enum extent extent, struct cy_pair *pair,
@@ -148,6 +148,8 @@ static int read_assignment(struct cy_reader *reader, enum extent extent, struct 
 	skip_word(reader, '=');
 	cy_buf_truncate(&reader->key, 0);
 	cy_buf_add(&reader->key, start, reader->at - start);
+	if (reader->key.failed)
+		return cy_fail_oom(err);
 	skip_blanks(reader);
 	if (peek(reader) != '=' || !reader->key.length) {
 		skip_line(reader);
