@@ -10,6 +10,7 @@ struct cy_fs {
 	struct cy_model *model;
 	struct fuse_session *session;
 	struct fuse_buf buffer;
+	bool negotiated;
 	uid_t uid;
 	gid_t gid;
 	struct timespec mounted_at, changed_at;

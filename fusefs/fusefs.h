@@ -15,7 +15,7 @@ int cy_fs_mount(const char *path, struct cy_engine *engine, struct cy_fs **fs,
 void cy_fs_unmount(struct cy_fs *fs);
 
 int cy_fs_fd(const struct cy_fs *fs);
-/* Answers a bounded number of calls and never blocks. -ENODEV once someone has unmounted it. */
+/* Answers a bounded number of calls and never blocks. -ENODEV once the mount is lost. */
 int cy_fs_serve(struct cy_fs *fs);
 /* To be called on SIGCHLD: a large node's long files are rendered by child processes. */
 void cy_fs_child_ended(struct cy_fs *fs);

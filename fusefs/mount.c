@@ -21,6 +21,9 @@ enum {
 
 static void negotiate(void *context, struct fuse_conn_info *connection)
 {
+	struct cy_fs *fs = context;
+
+	fs->negotiated = true;
 	/* DONT_MASK shows the mode that a program asked for, by which a temporary file is known. */
 	connection->want =
 		connection->capable & (FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_DONT_MASK |
@@ -206,6 +209,9 @@ int cy_fs_serve(struct cy_fs *fs)
 		if (r <= 0)
 			break;
 		fuse_session_process_buf(fs->session, &fs->buffer);
+		/* If libfuse refuses the kernel's first message, no call ever follows. */
+		if (!fs->negotiated)
+			return -ENODEV;
 	} while (cy_now() < start + TURN_USEC);
 	return 0;
 }
