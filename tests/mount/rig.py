@@ -51,11 +51,16 @@ def members(cpus):
 
 
 def eventually(check):
-    """Calls it until no assertion fails."""
+    """Calls it until no assertion fails, and no cgroup goes before or while it is read."""
     deadline, pause = time.monotonic() + PATIENCE, 0.001
     while time.monotonic() < deadline:
-        with contextlib.suppress(AssertionError, FileNotFoundError):
+        try:
             return check()
+        except AssertionError:
+            pass
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENODEV):
+                raise
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)
     return check()
