@@ -280,21 +280,26 @@ static int admit_held(struct admission admission)
 {
 	const struct cy_enforcer *enforcer = admission.enforcer;
 	const struct cy_site *site = admission.site;
-	int r = 0;
 
 	admission.tolerant = true;
 	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
 		char *at = strchrnul(note->value, ' ');
 		enum held_as why = strtol(at, &at, 10);
 		struct cy_process process;
+		int r = cy_process_read(cy_note_pid(note), &process);
 
+		if (r < 0 && r != -ESRCH)
+			return cy_refused(admission.err, r, "look at process %d",
+					  cy_note_pid(note));
+		if (r < 0 || process.start != strtoll(note->value, NULL, 10) ||
+		    (why == EXPECTED && has_entered(enforcer, site, &process)))
+			continue;
 		admission.only_of = (uid_t)strtoul(at, NULL, 10);
-		if (r == 0 && cy_process_read(cy_note_pid(note), &process) == 0 &&
-		    process.start == strtoll(note->value, NULL, 10) &&
-		    !(why == EXPECTED && has_entered(enforcer, site, &process)))
-			r = admit_family(&admission, &process, why == NAMED);
+		r = admit_family(&admission, &process, why == NAMED);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 int cy_entrants_admit_held(struct cy_enforcer *enforcer, struct cy_site *site, struct cy_error *err)

@@ -1,5 +1,6 @@
 #include "enforce/process.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 
 /* Columns of /proc/PID/stat, and the flags in one of them. */
 enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START = 22 };
+enum { STAT_BYTES = 1024 }; /* more than those columns can take */
 enum { PF_EXITING = 0x00000004, PF_KTHREAD = 0x00200000, PF_NO_SETAFFINITY = 0x04000000 };
 
 enum { MOST_ROUNDS = 64 };
@@ -21,16 +23,23 @@ static int read_proc(pid_t pid, const char *file, struct cy_buf *text)
 	return cy_is_gone(r) ? -ESRCH : r;
 }
 
-/* Returns whether the thread has begun to exit. */
+/*
+ * Returns whether the thread has begun to exit. It allocates nothing, so that a shortage of memory
+ * cannot make a process look gone.
+ */
 static int read_stat(pid_t thread, struct cy_process *process)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	int r = read_proc(thread, "stat", &text);
-	char *at = r == 0 ? strrchr(text.data, ')') : NULL;
+	CY_AUTO_CLOSE int fd = open(CY_PATH("/proc/%d/stat", thread), O_RDONLY | O_CLOEXEC);
+	char text[STAT_BYTES], *at;
+	ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
 	int64_t columns[STAT_START + 1] = { 0 };
 
+	if (length < 0)
+		return cy_is_gone(-errno) ? -ESRCH : -errno;
+	text[length] = '\0';
+	at = strrchr(text, ')');
 	if (!at)
-		return r ?: -ESRCH;
+		return -ESRCH;
 	at += strlen(") S");
 	for (int column = STAT_STATE + 1; column <= STAT_START; column++)
 		columns[column] = strtoll(at, &at, 10);

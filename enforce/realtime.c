@@ -74,10 +74,13 @@ static int note_policy(struct cy_enforcer *enforcer, const char *key, pid_t thre
 		       struct policy policy, struct cy_error *err)
 {
 	struct cy_process process;
+	int r;
 
-	if (policy.kind == SCHED_OTHER || cy_note_get(&enforcer->notes, POLICY(key, thread)) ||
-	    cy_process_read(thread, &process) < 0)
+	if (policy.kind == SCHED_OTHER || cy_note_get(&enforcer->notes, POLICY(key, thread)))
 		return 0;
+	r = cy_process_read(thread, &process);
+	if (r < 0)
+		return r == -ESRCH ? 0 : cy_refused(err, r, "look at thread %d", thread);
 	return cy_step_note(
 		enforcer, POLICY(key, thread),
 		CY_PATH("%jd %d %d", (intmax_t)process.start, policy.kind, policy.priority), err);
