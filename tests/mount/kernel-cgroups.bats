@@ -269,6 +269,18 @@ rename_app() {
 	eventually knob_is "$SUBTREE/pod" quota 50000
 }
 
+@test "on v1, a quota that is still owed is put back when the daemon stops" {
+	need_cgroup 1
+	set_knob "$SUBTREE/pod" quota 50000
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	set_knob "$SIDE" quota 80000
+	rm "$Y/placements/app"
+	eventually has "$Y/events" "pod/cpu.cfs_quota_us" "trying again"
+	set_knob "$SIDE" quota -1
+	stop_daemon
+	knob_is "$SUBTREE/pod" quota 50000
+}
+
 @test "on v1, a period changes and comes back below a parent's quota, also after a refused write" {
 	need_cgroup 1
 	period=${CGROUP_FS[cpu]}$APP/cpu.cfs_period_us
