@@ -36,6 +36,15 @@ void cy_buf_truncate(struct cy_buf *buf, size_t length)
 	buf->data[length] = '\0';
 }
 
+bool cy_buf_undo_failure(struct cy_buf *buf, size_t length)
+{
+	if (!buf->failed)
+		return false;
+	cy_buf_truncate(buf, length);
+	buf->failed = false;
+	return true;
+}
+
 void cy_buf_printf(struct cy_buf *buf, const char *format, ...)
 {
 	int saved = errno;

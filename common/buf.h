@@ -18,6 +18,8 @@ void cy_buf_free(struct cy_buf *buf);
 /* Makes room for this many more bytes and a NUL. */
 bool cy_buf_reserve(struct cy_buf *buf, size_t more);
 void cy_buf_truncate(struct cy_buf *buf, size_t length);
+/* If memory has run out, goes back to when it had this length and was whole, and returns true. */
+bool cy_buf_undo_failure(struct cy_buf *buf, size_t length);
 void cy_buf_printf(struct cy_buf *buf, const char *format, ...) CY_PRINTF(2, 3);
 void cy_buf_int(struct cy_buf *buf, int64_t number);
 

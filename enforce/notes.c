@@ -100,11 +100,7 @@ static bool add_to_batch(struct cy_notes *notes, const char *key, const char *va
 			     value);
 	else
 		cy_batch_delete(&notes->unwritten, CY_THIS_BOOT, CY_PATH(JOURNAL_PREFIX "%s", key));
-	if (!text->failed)
-		return true;
-	cy_buf_truncate(text, length);
-	text->failed = false;
-	return false;
+	return !cy_buf_undo_failure(text, length);
 }
 
 int cy_note_put(struct cy_notes *notes, const char *key, const char *value)

@@ -206,11 +206,7 @@ static int stage(struct cy_journal *journal, const struct cy_batch *batch, struc
 	size_t before = journal->unwritten.length;
 
 	cy_journal_add_batch(&journal->unwritten, journal->boot_id, batch);
-	if (!journal->unwritten.failed)
-		return 0;
-	cy_buf_truncate(&journal->unwritten, before);
-	journal->unwritten.failed = false;
-	return cy_fail_oom(err);
+	return cy_buf_undo_failure(&journal->unwritten, before) ? cy_fail_oom(err) : 0;
 }
 
 int cy_journal_append(struct cy_journal *journal, const struct cy_batch *batch,
