@@ -276,6 +276,14 @@ static bool has_entered(const struct cy_enforcer *enforcer, const struct cy_site
 	       cy_site_contains(enforcer, site, &location);
 }
 
+/* ESRCH also if its id has passed to another. */
+static int read_held(const struct cy_note *note, struct cy_process *process)
+{
+	int r = cy_process_read(cy_note_pid(note), process);
+
+	return r == 0 && process->start != strtoll(note->value, NULL, 10) ? -ESRCH : r;
+}
+
 static int admit_held(struct admission admission)
 {
 	const struct cy_enforcer *enforcer = admission.enforcer;
@@ -286,13 +294,12 @@ static int admit_held(struct admission admission)
 		char *at = strchrnul(note->value, ' ');
 		enum held_as why = strtol(at, &at, 10);
 		struct cy_process process;
-		int r = cy_process_read(cy_note_pid(note), &process);
+		int r = read_held(note, &process);
 
 		if (r < 0 && r != -ESRCH)
 			return cy_refused(admission.err, r, "look at process %d",
 					  cy_note_pid(note));
-		if (r < 0 || process.start != strtoll(note->value, NULL, 10) ||
-		    (why == EXPECTED && has_entered(enforcer, site, &process)))
+		if (r < 0 || (why == EXPECTED && has_entered(enforcer, site, &process)))
 			continue;
 		admission.only_of = (uid_t)strtoul(at, NULL, 10);
 		r = admit_family(&admission, &process, why == NAMED);
@@ -326,9 +333,8 @@ int cy_entrants_list_held(const struct cy_enforcer *enforcer, const struct cy_si
 	cy_for_each_note(note, &enforcer->notes, CY_HELD_NOTES(site->key)) {
 		struct cy_process process;
 
-		r = r ?: cy_process_read(cy_note_pid(note), &process);
-		if (r == 0 && process.start == strtoll(note->value, NULL, 10))
-			r = cy_pids_add(pids, process.pid);
+		r = r ?: read_held(note, &process);
+		r = r ?: cy_pids_add(pids, process.pid);
 		r = r == -ESRCH ? 0 : r;
 	}
 	return r;

@@ -39,6 +39,15 @@ static int tolerate(struct cy_enforcer *enforcer, struct cy_cell *cell, int r,
 	return 0;
 }
 
+static int for_each_touched(struct cy_enforcer *enforcer, phase *run, struct cy_error *err)
+{
+	int r = 0;
+
+	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
+		r = r ?: tolerate(enforcer, cell, run(enforcer, cell, err), err);
+	return r;
+}
+
 static int for_each_in_force(struct cy_enforcer *enforcer, phase *run, struct cy_error *err)
 {
 	int r = 0;
@@ -103,19 +112,15 @@ static int admit_entrants(struct cy_enforcer *enforcer, struct cy_error *err)
 }
 
 /* For readers of `procs`, who may not look at the notes while a plan runs. */
-static int list_held(struct cy_enforcer *enforcer, struct cy_error *err)
+static int list_held(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_error *err)
 {
-	cy_for_each_cell(cell, enforcer, CY_TOUCHED) {
-		struct cy_site *site = cell->site;
-		int r = site && !site->in_force && site != cell->shown
-				? cy_entrants_list_held(enforcer, site, &site->held)
-				: 0;
+	struct cy_site *site = cell->site;
+	int r;
 
-		if (r < 0 && tolerate(enforcer, cell,
-				      cy_refused(err, r, "list the waiting processes"), err) < 0)
-			return r;
-	}
-	return 0;
+	if (!site || site->in_force || site == cell->shown)
+		return 0;
+	r = cy_entrants_list_held(enforcer, site, &site->held);
+	return r < 0 ? cy_refused(err, r, "list the waiting processes") : 0;
 }
 
 static int match_followers(struct cy_enforcer *enforcer, struct cy_error *err)
@@ -187,14 +192,13 @@ static void walk_suspects(struct cy_enforcer *enforcer, struct cy_error *err)
 static int match_masks(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	struct cy_pass *pass = &enforcer->pass;
-	int r = 0;
+	int r;
 
 	if (pass->layout_moved &&
 	    (cy_layout_shields(pass->layout) || cy_layout_shields(&enforcer->settled) ||
 	     cy_site_first_below(enforcer, enforcer->root)))
 		pass->wants_walk = true;
-	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
-		r = r ?: tolerate(enforcer, cell, walk_adopted(enforcer, cell, err), err);
+	r = for_each_touched(enforcer, walk_adopted, err);
 	if (pass->mending && !pass->wants_walk)
 		walk_suspects(enforcer, err);
 	return r == 0 && pass->wants_walk ? walk_all(enforcer, err) : r;
@@ -255,7 +259,7 @@ int cy_match(struct cy_enforcer *enforcer, struct cy_error *err)
 	r = r ?: for_each_in_force(enforcer, give_cores, err);
 	r = r ?: for_each_in_force(enforcer, admit_held, err);
 	r = r ?: admit_entrants(enforcer, err);
-	r = r ?: list_held(enforcer, err);
+	r = r ?: for_each_touched(enforcer, list_held, err);
 	r = r ?: for_each_in_force(enforcer, raise_priority, err);
 	r = r ?: match_irqs(enforcer, err);
 	return r ?: cy_steps_flush_notes(enforcer, err);
