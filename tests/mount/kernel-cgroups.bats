@@ -8,6 +8,15 @@ load kernel
 
 setup() { start_beside_pod; }
 
+# v1 refuses the pod's 50000 while a child of it has more.
+owe_the_pod_its_quota() {
+	set_knob "$SUBTREE/pod" quota 50000
+	place app mode=exclusive vcores=1 cgroup="$APP"
+	set_knob "$SIDE" quota 80000
+	rm "$Y/placements/app"
+	eventually has "$Y/events" "pod/cpu.cfs_quota_us" "trying again"
+}
+
 rename_app() {
 	local point
 	for point in "${CGROUP_FS[@]}"; do [[ ! -d $point$APP ]] || mv "$point$APP"{,-renamed}; done
@@ -255,11 +264,7 @@ rename_app() {
 
 @test "on v1, a quota that the kernel will not take back is reported, and put back once it will" {
 	need_cgroup 1
-	set_knob "$SUBTREE/pod" quota 50000
-	place app mode=exclusive vcores=1 cgroup="$APP"
-	set_knob "$SIDE" quota 80000
-	rm "$Y/placements/app"
-	eventually has "$Y/events" "pod/cpu.cfs_quota_us" "trying again"
+	owe_the_pod_its_quota
 	stop_daemon
 	if reset_daemon; then fail "the reset succeeded"; fi
 	has "$LOG" "not everything was given back"
@@ -271,11 +276,7 @@ rename_app() {
 
 @test "on v1, a quota that is still owed is put back when the daemon stops" {
 	need_cgroup 1
-	set_knob "$SUBTREE/pod" quota 50000
-	place app mode=exclusive vcores=1 cgroup="$APP"
-	set_knob "$SIDE" quota 80000
-	rm "$Y/placements/app"
-	eventually has "$Y/events" "pod/cpu.cfs_quota_us" "trying again"
+	owe_the_pod_its_quota
 	set_knob "$SIDE" quota -1
 	stop_daemon
 	knob_is "$SUBTREE/pod" quota 50000
