@@ -1,4 +1,4 @@
-AC_PREREQ([2.69])
+AC_PREREQ([2.71])
 AC_INIT([cpuyard], [0.1.0])
 AC_CONFIG_SRCDIR([partitioner/model.h])
 AC_CONFIG_AUX_DIR([build-aux])
@@ -9,6 +9,14 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
+AC_MSG_CHECKING([whether $CC is new enough])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error too old
+#endif
+int new_enough;
+]])], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])
+      AC_MSG_ERROR([$CC is too old: cpuyard needs GCC 16 or clang 22. Name one with CC=, as in CC=gcc-16])])
 AM_PROG_AR
 AC_PROG_RANLIB
 

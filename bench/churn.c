@@ -117,14 +117,14 @@ static struct grant choose_as_cpuyard(struct history *history, unsigned int core
 	const unsigned int per_cache = history->shape->cores * threads;
 	const struct cy_core_query query = { cores * threads, CY_SMT_WHOLE, product->free,
 					     .max_nodes = product->machine->n_nodes };
-	unsigned int taken[MOST_CACHES] = { 0 };
-	struct grant grant = { 0 };
+	unsigned int taken[MOST_CACHES] = {};
+	struct grant grant = {};
 
 	hwloc_bitmap_zero(product->free);
 	for (unsigned int cache = 0; cache < history->n_caches; cache++)
 		for (unsigned int i = 0; i < history->free_in_cache[cache] * threads; i++)
 			hwloc_bitmap_set(product->free, cache * per_cache + i);
-	if (!cy_choose_cores(product->chooser, &query, product->held, NULL))
+	if (!cy_choose_cores(product->chooser, &query, product->held, nullptr))
 		errx(EXIT_FAILURE, "%u free cores were not found", cores);
 	cy_set_for_each(cpu, product->held)
 		taken[cpu / per_cache]++;
@@ -138,7 +138,7 @@ static struct grant choose_as_cpuyard(struct history *history, unsigned int core
 static double percent_spread(const struct shape *shape, enum mix mix, enum column column,
 			     struct product *product, int64_t grants)
 {
-	CY_AUTO_FREE void *weights = NULL;
+	CY_AUTO_FREE void *weights = nullptr;
 	rule_fn *rule = choose_as_peer;
 	void *context = &column;
 	struct history history;
@@ -163,7 +163,7 @@ static double percent_spread(const struct shape *shape, enum mix mix, enum colum
 static void judge_shape(const struct shape *shape, enum mix last_mix, enum column last_column,
 			int64_t grants, double sums[COLUMNS])
 {
-	CY_AUTO(product_clear) struct product product = { 0 };
+	CY_AUTO(product_clear) struct product product = {};
 	char description[80];
 
 	snprintf(description, sizeof(description), "pack:%u numa:%u l3:%u core:%u pu:%u",
@@ -185,7 +185,7 @@ static void judge_shape(const struct shape *shape, enum mix last_mix, enum colum
 static void judge_family(const struct family *family, bool with_limits, int64_t grants)
 {
 	const enum column last = with_limits ? family->last_column : CPUYARD;
-	double sums[COLUMNS] = { 0 };
+	double sums[COLUMNS] = {};
 	unsigned int n = 0;
 
 	printf("%-32s", family->name);
@@ -212,18 +212,18 @@ static int usage(FILE *out, int status)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "grants", required_argument, NULL, 'g' },
-		{ "limits", no_argument, NULL, 'l' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
+		{ "grants", required_argument, nullptr, 'g' },
+		{ "limits", no_argument, nullptr, 'l' },
+		{ "help", no_argument, nullptr, 'h' },
+		{},
 	};
 	bool with_limits = false, found = false;
 	int64_t grants = 100000;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "", options, NULL)) >= 0) {
+	while ((option = getopt_long(argc, argv, "", options, nullptr)) >= 0) {
 		if (option == 'g')
-			grants = number_argument(optarg, 1, 100000000);
+			grants = number_argument(optarg, 1, 100'000'000);
 		else if (option == 'l')
 			with_limits = true;
 		else

@@ -5,7 +5,7 @@
  */
 #include "bench/churn.h"
 
-enum { ROUNDS = 2000000, WEIGHT_BITS = 20, MOST_FEATURES = 4 * MOST_CACHES + 6 };
+enum { ROUNDS = 2'000'000, WEIGHT_BITS = 20, MOST_FEATURES = 4 * MOST_CACHES + 6 };
 
 struct features {
 	unsigned int count, slots[MOST_FEATURES];
@@ -33,7 +33,7 @@ static void keep_largest(unsigned int largest[3], unsigned int hole)
 static void describe(const struct history *history, struct features *features)
 {
 	const struct shape *shape = history->shape;
-	unsigned int caches[3] = { 0 }, nodes[3] = { 0 };
+	unsigned int caches[3] = {}, nodes[3] = {};
 
 	features->count = 0;
 	for (unsigned int i = 0; i < history->n_caches; i++) {

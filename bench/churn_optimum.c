@@ -37,7 +37,7 @@ static uint32_t code_of(const struct grant *grant)
 
 static struct grant grant_of(uint32_t code)
 {
-	struct grant grant = { 0 };
+	struct grant grant = {};
 
 	for (unsigned int cache = 0; code; code >>= CODE_BITS, cache++)
 		if (code & CODE_MASK)
@@ -120,11 +120,11 @@ static int compare_sizes(const struct state *a, const struct state *b)
 /* All that can follow the empty machine, those with fewer grants first. */
 static struct state *list_states(struct history history)
 {
-	struct state *table = NULL;
+	struct state *table = nullptr;
 
 	if (history.shape->cores > CODE_MASK || history.n_caches * CODE_BITS > 32)
 		errx(EXIT_FAILURE, "the machine is too large to solve");
-	for (struct state *s = state_of(&table, (uint32_t[1]){ 0 }, 0); s; s = s->hh.next) {
+	for (struct state *s = state_of(&table, (uint32_t[1]){}, 0); s; s = s->hh.next) {
 		book_all(&history, s, 1);
 		for (unsigned int vcores = LEAST_VCORES; vcores <= MOST_VCORES; vcores++) {
 			s->is_too_full[vcores] = is_too_full(&history, vcores);

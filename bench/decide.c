@@ -21,7 +21,7 @@ static unsigned int below(unsigned int bound)
 
 static void report(const char *title, const char *name, struct samples *samples)
 {
-	CY_AUTO_BUF struct cy_buf label = { 0 };
+	CY_AUTO_BUF struct cy_buf label = {};
 
 	cy_buf_printf(&label, "%s.%s", title, name);
 	if (samples->count)
@@ -34,7 +34,7 @@ static void time_churn(const char *title, const char *machine)
 	AUTO_YARD struct yard yard = yard_new(machine, DEFAULTS);
 	cy_vcores capacity = yard.model->node->capacity[CY_VCORES];
 	unsigned int per_node = capacity / CY_VCORE / yard.model->node->machine->n_nodes;
-	struct samples grants = { 0 }, refusals = { 0 }, releases = { 0 };
+	struct samples grants = {}, refusals = {}, releases = {};
 
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		unsigned int most =
@@ -97,7 +97,7 @@ static int add_container(struct yard *yard, const struct crowd *crowd, unsigned 
 
 static struct yard crowded_yard(const struct crowd *crowd, unsigned int percent_full)
 {
-	CY_AUTO_BUF struct cy_buf settings = { 0 };
+	CY_AUTO_BUF struct cy_buf settings = {};
 	struct yard yard;
 
 	srand48(1);
@@ -121,7 +121,7 @@ static int ask(struct yard *yard, const struct crowd *crowd, unsigned int team)
 static void time_granting(const struct crowd *crowd)
 {
 	AUTO_YARD struct yard yard = crowded_yard(crowd, 80);
-	struct samples grants = { 0 }, releases = { 0 };
+	struct samples grants = {}, releases = {};
 
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		TIMED(&grants, insist(&yard, ask(&yard, crowd, below(crowd->teams))));
@@ -135,7 +135,7 @@ static void time_granting(const struct crowd *crowd)
 static void time_preempting(const struct crowd *crowd)
 {
 	AUTO_YARD struct yard yard = crowded_yard(crowd, 100);
-	struct samples grants = { 0 }, refusals = { 0 }, releases = { 0 };
+	struct samples grants = {}, refusals = {}, releases = {};
 
 	for (unsigned int round = 0; round < PREEMPTIONS; round++) {
 		uint64_t victims = yard.model->root->counters[CY_PREEMPTIONS];
@@ -158,7 +158,7 @@ static void time_preempting(const struct crowd *crowd)
 static void time_backlog(const struct crowd *crowd)
 {
 	AUTO_YARD struct yard yard = crowded_yard(crowd, 100);
-	struct samples joins = { 0 }, releases = { 0 };
+	struct samples joins = {}, releases = {};
 	unsigned int number = 2 * crowd->containers;
 
 	while (yard.model->n_waiting < BACKLOG)
@@ -177,7 +177,7 @@ static void time_backlog(const struct crowd *crowd)
 static void time_notices(const struct crowd *crowd)
 {
 	AUTO_YARD struct yard yard = crowded_yard(crowd, 100);
-	struct samples claims = { 0 }, expiry = { 0 };
+	struct samples claims = {}, expiry = {};
 
 	insist(&yard, yard_set(&yard, "root", "grace", "1s"));
 	for (unsigned int i = 0; i < CLAIMS; i++) {

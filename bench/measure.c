@@ -13,7 +13,7 @@ void sleep_until(int64_t nsec)
 	struct timespec time = { nsec / NSEC_PER_SEC, nsec % NSEC_PER_SEC };
 
 	while (now_nsec() < nsec)
-		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, nullptr);
 }
 
 int64_t number_argument(const char *text, int64_t least, int64_t most)

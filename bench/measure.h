@@ -7,8 +7,8 @@
 
 #include "common/quantity.h"
 
-#define NSEC_PER_USEC INT64_C(1000)
-#define NSEC_PER_SEC INT64_C(1000000000)
+constexpr int64_t NSEC_PER_USEC = 1000;
+constexpr int64_t NSEC_PER_SEC = 1'000'000'000;
 
 struct samples {
 	int64_t *nsec;

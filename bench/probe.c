@@ -6,7 +6,7 @@
 #include "bench/measure.h"
 #include "common/file.h"
 
-#define MAX_COUNT 100000000
+constexpr long MAX_COUNT = 100'000'000;
 
 static void pause_usec(int64_t usec)
 {
@@ -101,7 +101,7 @@ static pid_t start(char **command)
 
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	errno = posix_spawnp(&pid, command[0], &actions, NULL, command, environ);
+	errno = posix_spawnp(&pid, command[0], &actions, nullptr, command, environ);
 	if (errno)
 		err(1, "%s", command[0]);
 	posix_spawn_file_actions_destroy(&actions);
@@ -128,7 +128,7 @@ static void probe_run(char **args)
 		while (*args && !cy_streq(*args, ";"))
 			args++;
 		if (*args)
-			*args++ = NULL;
+			*args++ = nullptr;
 		if (*command)
 			has_ended(start(command), 0, *command);
 	}
@@ -149,7 +149,7 @@ static void probe_beside(char **args)
 
 static bool holds(const char *path, const char *text)
 {
-	CY_AUTO_BUF struct cy_buf content = { 0 };
+	CY_AUTO_BUF struct cy_buf content = {};
 
 	return cy_read_file(AT_FDCWD, path, 4096, &content) == 0 &&
 	       cy_streq(cy_skip_prefix(content.data, text), "\n");

@@ -12,9 +12,9 @@
 #include "bench/measure.h"
 #include "common/file.h"
 
-#define WARM_UP_NSEC (NSEC_PER_SEC / 5)
-#define REQUEST_NSEC (100 * NSEC_PER_USEC)
-#define TABLE_BITS 12
+constexpr int64_t WARM_UP_NSEC = NSEC_PER_SEC / 5;
+constexpr int64_t REQUEST_NSEC = 100 * NSEC_PER_USEC;
+constexpr int TABLE_BITS = 12;
 
 struct service {
 	int64_t rate, msec, steps, seed;
@@ -98,11 +98,11 @@ static void serve_one(struct service *service)
 /* The scheduler's own count of the time that this thread was ready and did not run. */
 static int64_t nsec_waited(void)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	if (cy_read_file(AT_FDCWD, "/proc/thread-self/schedstat", 4096, &text) < 0)
 		errx(1, "this kernel has no /proc/PID/schedstat");
-	return strtoll(strchrnul(text.data, ' '), NULL, 10);
+	return strtoll(strchrnul(text.data, ' '), nullptr, 10);
 }
 
 /* What queueing alone would make of these arrivals, if each request took the median time. */
@@ -159,25 +159,25 @@ static void serve(struct service *service)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "rate", required_argument, NULL, 'r' },
-		{ "msec", required_argument, NULL, 't' },
-		{ "seed", required_argument, NULL, 'e' },
-		{ "steps", required_argument, NULL, 's' },
-		{ "calibrate", no_argument, NULL, 'c' },
-		{ "memcached", required_argument, NULL, 'm' },
-		{ "help", no_argument, NULL, 'h' },
+		{ "rate", required_argument, nullptr, 'r' },
+		{ "msec", required_argument, nullptr, 't' },
+		{ "seed", required_argument, nullptr, 'e' },
+		{ "steps", required_argument, nullptr, 's' },
+		{ "calibrate", no_argument, nullptr, 'c' },
+		{ "memcached", required_argument, nullptr, 'm' },
+		{ "help", no_argument, nullptr, 'h' },
 		{},
 	};
 	struct service service = { .rate = 3000, .msec = 2000, .seed = 1, .memcached = -1 };
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) >= 0) {
+	while ((option = getopt_long(argc, argv, "h", options, nullptr)) >= 0) {
 		switch (option) {
 		case 'r':
-			service.rate = number_argument(optarg, 1, 1000000);
+			service.rate = number_argument(optarg, 1, 1'000'000);
 			break;
 		case 't':
-			service.msec = number_argument(optarg, 1, 3600000);
+			service.msec = number_argument(optarg, 1, 3'600'000);
 			break;
 		case 'e':
 			service.seed = number_argument(optarg, 0, UINT32_MAX);

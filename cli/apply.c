@@ -7,7 +7,7 @@
 
 static int check(const char *mount, const struct cy_buf *settings, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf changes = { 0 };
+	CY_AUTO_BUF struct cy_buf changes = {};
 	int r = cy_mount_consult(mount, "config.check", settings, &changes, err);
 
 	if (r == 0 && changes.length)
@@ -21,7 +21,7 @@ static int replace(const char *mount, const struct cy_buf *settings, struct cy_e
 
 	if (r < 0)
 		return r;
-	r = cy_replace_file(CY_PATH("%s/config", mount), settings, NULL);
+	r = cy_replace_file(CY_PATH("%s/config", mount), settings, nullptr);
 	return r < 0 ? cy_mount_fail(mount, "config", -r, err) : 0;
 }
 
@@ -39,7 +39,7 @@ static void name_the_file(const char *name, struct cy_error *err)
 
 static int apply(const struct cy_call *call, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf settings = { 0 };
+	CY_AUTO_BUF struct cy_buf settings = {};
 	const char *name = cy_input_name(call->operands[0]);
 	int r = cy_read_input(call->operands[0], CY_MAX_CONFIG_BYTES, &settings, err);
 

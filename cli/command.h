@@ -10,9 +10,9 @@
 
 struct cy_call {
 	const char *mount;
-	const char *option; /* the value of the command's own option, "" for a flag; or NULL */
-	char **operands;    /* ends with NULL */
-	char **tail;	    /* CY_OPERANDS_THEN_TAIL: what follows "--"; NULL without one */
+	const char *option; /* the value of the command's own option, "" for a flag; or nullptr */
+	char **operands;    /* ends with nullptr */
+	char **tail;	    /* CY_OPERANDS_THEN_TAIL: what follows "--"; nullptr without one */
 };
 
 enum cy_syntax {

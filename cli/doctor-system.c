@@ -52,7 +52,7 @@ static bool offers(const char *root, const char *controller)
 static struct hierarchy find_hierarchy(const char *controller)
 {
 	FILE *mounts = setmntent("proc/self/mounts", "re");
-	struct hierarchy found = { 0 };
+	struct hierarchy found = {};
 
 	for (struct mntent *entry; mounts && !found.version && (entry = getmntent(mounts));) {
 		if (cy_streq(entry->mnt_type, "cgroup") && hasmntopt(entry, controller))
@@ -70,7 +70,7 @@ enum cy_verdict cy_check_cgroups(struct cy_finding *finding)
 {
 	static const char *const needed[] = { "cpuset", "cpu", "memory", "cpuacct" };
 	int version = find_hierarchy("cpuset").version ?: find_hierarchy("cpu").version;
-	CY_AUTO_BUF struct cy_buf missing = { 0 };
+	CY_AUTO_BUF struct cy_buf missing = {};
 
 	/* On v2, cpu does the accounting too. */
 	for (size_t i = 0; i < CY_COUNT(needed) - (version != 1); i++)

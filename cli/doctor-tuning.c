@@ -9,7 +9,7 @@ enum { LONGEST_WAKEUP_USEC = 20, MOST_IDLE_STATES = 32 };
 
 static long number_in(const char *path)
 {
-	return strtol(CY_FIRST_LINE(path), NULL, 10);
+	return strtol(CY_FIRST_LINE(path), nullptr, 10);
 }
 
 /* Adds the CPU that a path under CPUS is of. */
@@ -21,9 +21,9 @@ static void add_cpu_of(struct cy_cpus *cpus, const char *path)
 enum cy_verdict cy_check_governor(struct cy_finding *finding)
 {
 	CY_AUTO_GLOB glob_t files = cy_glob(CPUS "/cpu[0-9]*/cpufreq/scaling_governor");
-	CY_AUTO_BUF struct cy_buf list = { 0 };
-	struct cy_first_line example = { 0 };
-	struct cy_cpus slow = { 0 };
+	CY_AUTO_BUF struct cy_buf list = {};
+	struct cy_first_line example = {};
+	struct cy_cpus slow = {};
 
 	if (!files.gl_pathc)
 		return cy_find(finding, CY_FINE, "the kernel does not scale the frequency here");
@@ -48,9 +48,9 @@ enum cy_verdict cy_check_governor(struct cy_finding *finding)
 enum cy_verdict cy_check_idle_states(struct cy_finding *finding)
 {
 	CY_AUTO_GLOB glob_t states = cy_glob(CPUS "/cpu[0-9]*/cpuidle/state[0-9]*");
-	CY_AUTO_BUF struct cy_buf list = { 0 };
-	bool deep[MOST_IDLE_STATES] = { 0 };
-	struct cy_cpus sleepers = { 0 };
+	CY_AUTO_BUF struct cy_buf list = {};
+	bool deep[MOST_IDLE_STATES] = {};
+	struct cy_cpus sleepers = {};
 	long longest = 0;
 
 	for (size_t i = 0; i < states.gl_pathc; i++) {
@@ -59,7 +59,7 @@ enum cy_verdict cy_check_idle_states(struct cy_finding *finding)
 
 		if (latency <= LONGEST_WAKEUP_USEC || number_in(CY_PATH("%s/disable", state)))
 			continue;
-		deep[strtoul(basename(state) + strlen("state"), NULL, 10) % MOST_IDLE_STATES] =
+		deep[strtoul(basename(state) + strlen("state"), nullptr, 10) % MOST_IDLE_STATES] =
 			true;
 		add_cpu_of(&sleepers, state);
 		longest = MAX(longest, latency);
@@ -115,9 +115,9 @@ enum cy_verdict cy_check_isolcpus(struct cy_finding *finding)
 /* Those of the first core are the housekeeping CPUs, unless the settings say otherwise. */
 static void list_ownable(struct cy_buf *list)
 {
-	struct cy_cpus cpus = { 0 }, first_core = { 0 };
+	struct cy_cpus cpus = {}, first_core = {};
 	struct cy_first_line online = cy_first_line(CPUS "/online");
-	long first = strtol(online.text, NULL, 10);
+	long first = strtol(online.text, nullptr, 10);
 
 	cy_cpus_add(&cpus, online.text);
 	cy_cpus_add(&first_core, CY_PATH("%ld", first));
@@ -131,7 +131,7 @@ static void list_ownable(struct cy_buf *list)
 enum cy_verdict cy_check_nohz_full(struct cy_finding *finding)
 {
 	struct cy_first_line tickless = cy_first_line(CPUS "/nohz_full");
-	CY_AUTO_BUF struct cy_buf ownable = { 0 };
+	CY_AUTO_BUF struct cy_buf ownable = {};
 
 	/* With none, some kernels print "(null)". */
 	if (strpbrk(tickless.text, "0123456789"))

@@ -45,9 +45,9 @@ struct cy_first_line cy_first_line(const char *path)
 
 glob_t cy_glob(const char *pattern)
 {
-	glob_t matches = { 0 };
+	glob_t matches = {};
 
-	(void)glob(pattern, GLOB_NOSORT, NULL, &matches);
+	(void)glob(pattern, GLOB_NOSORT, nullptr, &matches);
 	return matches;
 }
 
@@ -75,7 +75,7 @@ static int doctor(const struct cy_call *call, struct cy_error *err)
 		return cy_fail(err, errno, "%s has no proc/self/mounts, so it is no machine's root",
 			       root);
 	for (size_t i = 0; i < CY_COUNT(checks); i++) {
-		struct cy_finding finding = { 0 };
+		struct cy_finding finding = {};
 		enum cy_verdict verdict = checks[i].check(&finding);
 
 		print_finding(checks[i].topic, verdict, &finding, colour);

@@ -11,8 +11,8 @@ static int add_pair(void *order, const char *key, const char *value, struct cy_e
 
 static int explain(const struct cy_call *call, struct cy_error *err)
 {
-	CY_AUTO_ORDER struct cy_order order = { 0 };
-	CY_AUTO_BUF struct cy_buf answer = { 0 };
+	CY_AUTO_ORDER struct cy_order order = {};
+	CY_AUTO_BUF struct cy_buf answer = {};
 	int r = cy_read_pairs(call->operands, add_pair, &order, err);
 
 	if (r >= 0)

@@ -9,7 +9,7 @@
 
 static void work_and_report(cy_guarded_work *work, void *context, int report_fd)
 {
-	struct cy_error outcome = { 0 };
+	struct cy_error outcome = {};
 
 	/* Whoever started us waits until these are closed. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -51,7 +51,7 @@ int cy_guard(cy_guarded_work *work, void *context, cy_usec patience, struct cy_e
 		got = read(report_fd, &outcome, sizeof(outcome));
 	} while (got == 1);
 	/* It is about to exit, and an engine might take an orphan for one of its own. */
-	waitpid(child, NULL, 0);
+	waitpid(child, nullptr, 0);
 	if (got != sizeof(outcome))
 		return cy_fail(err, EIO, "the process that talks to cpuyardd has died");
 	return outcome.code ? cy_fail(err, outcome.code, "%s", outcome.text) : 0;

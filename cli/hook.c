@@ -6,9 +6,9 @@
 #include "cli/mount.h"
 #include "cli/oci.h"
 
-#define START_PATIENCE (4 * CY_SECOND)
-#define STOP_PATIENCE CY_SECOND
-#define DEFAULT_WAIT (60 * CY_SECOND)
+constexpr cy_usec START_PATIENCE = 4 * CY_SECOND;
+constexpr cy_usec STOP_PATIENCE = CY_SECOND;
+constexpr cy_usec DEFAULT_WAIT = 60 * CY_SECOND;
 
 struct container {
 	const char *mount, *id;
@@ -18,7 +18,7 @@ struct container {
 /* The cpuset hierarchy's if that is a v1 one, and otherwise the unified one's. */
 static int find_cgroup(const char *process, struct cy_buf *path, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf table = { 0 };
+	CY_AUTO_BUF struct cy_buf table = {};
 	int r = cy_read_file(AT_FDCWD, CY_PATH("/proc/%s/cgroup", process), 1 << 20, &table);
 
 	if (r < 0)
@@ -41,8 +41,8 @@ static int find_cgroup(const char *process, struct cy_buf *path, struct cy_error
 static int add_cgroup(const json_t *state, struct cy_order *order, struct cy_error *err)
 {
 	double pid = json_number_value(json_object_get(state, "pid"));
-	CY_AUTO_BUF struct cy_buf theirs = { 0 };
-	CY_AUTO_BUF struct cy_buf ours = { 0 };
+	CY_AUTO_BUF struct cy_buf theirs = {};
+	CY_AUTO_BUF struct cy_buf ours = {};
 	int r;
 
 	if (pid < 1 || pid > INT32_MAX)
@@ -65,8 +65,8 @@ static int add_cgroup(const json_t *state, struct cy_order *order, struct cy_err
 static int read_cpu_limit(const json_t *state, cy_vcores *limit, struct cy_error *err)
 {
 	const char *bundle = json_string_value(json_object_get(state, "bundle"));
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	json_auto_t *config = NULL;
+	CY_AUTO_BUF struct cy_buf text = {};
+	json_auto_t *config = nullptr;
 	double quota, period;
 	struct cy_path path;
 	json_t *cpu;
@@ -111,7 +111,7 @@ static int add_default_vcores(const json_t *state, const json_t *pairs, struct c
 static int write_order(const json_t *state, char **defaults, struct cy_order *order,
 		       struct cy_error *err)
 {
-	json_auto_t *pairs = NULL;
+	json_auto_t *pairs = nullptr;
 	const char *key;
 	json_t *value;
 	int r = cy_oci_read_pairs(json_object_get(state, "annotations"), defaults, &pairs, err);
@@ -134,10 +134,11 @@ static int release(void *context, int heartbeat_fd, struct cy_error *err)
 {
 	const struct container *container = context;
 	const char *mount = container->mount, *id = container->id;
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
-	if (cy_mount_read(mount, CY_PATH("containers/%s/procs", id), &text, NULL) == 0 &&
-	    !text.length && cy_mount_read(mount, CY_PATH("placements/%s", id), &text, NULL) == 0 &&
+	if (cy_mount_read(mount, CY_PATH("containers/%s/procs", id), &text, nullptr) == 0 &&
+	    !text.length &&
+	    cy_mount_read(mount, CY_PATH("placements/%s", id), &text, nullptr) == 0 &&
 	    strstr(cy_buf_text(&text), "\ncgroup=") && !strstr(cy_buf_text(&text), "\nkeep=yes"))
 		cy_placement_remove(mount, id);
 	return 0;
@@ -174,8 +175,8 @@ static int act(const struct cy_call *call, const json_t *state, struct cy_error 
 	if (!container.id)
 		return cy_fail(err, EINVAL, "the container's state has no id");
 	if (cy_streq(json_string_value(json_object_get(state, "status")), "stopped")) {
-		if (cy_placement_check_id(container.id, NULL) == 0)
-			(void)cy_guard(release, &container, STOP_PATIENCE, NULL);
+		if (cy_placement_check_id(container.id, nullptr) == 0)
+			(void)cy_guard(release, &container, STOP_PATIENCE, nullptr);
 		return 0;
 	}
 	r = write_order(state, call->operands, &container.order, err);
@@ -187,8 +188,8 @@ static int act(const struct cy_call *call, const json_t *state, struct cy_error 
 
 static int hook(const struct cy_call *call, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	json_auto_t *state = NULL;
+	CY_AUTO_BUF struct cy_buf text = {};
+	json_auto_t *state = nullptr;
 	json_t *annotations;
 	int r = cy_read_input("-", CY_LARGEST_OCI_STATE, &text, err);
 

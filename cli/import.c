@@ -34,7 +34,7 @@ static int read_cluster(const char *option, struct cy_yarn *yarn, struct cy_erro
 		return cy_fail_oom(err);
 	for (char *comma = pairs; (comma = strchr(comma, ','));)
 		*comma = ' ';
-	r = cy_read_pairs((char *[]){ pairs, NULL }, read_cluster_pair, yarn, err);
+	r = cy_read_pairs((char *[]){ pairs, nullptr }, read_cluster_pair, yarn, err);
 	if (r < 0)
 		cy_error_prefix(err, "--cluster: ");
 	return r;
@@ -44,22 +44,22 @@ static int read_cluster(const char *option, struct cy_yarn *yarn, struct cy_erro
 static void ask_node_size(const char *mount, struct cy_yarn *yarn)
 {
 	cy_for_each_resource(r) {
-		CY_AUTO_BUF struct cy_buf text = { 0 };
+		CY_AUTO_BUF struct cy_buf text = {};
 
 		if (cy_mount_read(mount, CY_PATH("node/capacity.%s", cy_resource_names[r]), &text,
-				  NULL) == 0)
-			(void)cy_parse_amount(cy_buf_text(&text), r, &yarn->node[r], NULL);
+				  nullptr) == 0)
+			(void)cy_parse_amount(cy_buf_text(&text), r, &yarn->node[r], nullptr);
 	}
 }
 
 static int convert(const struct cy_buf *text, struct cy_yarn *yarn, struct cy_buf *settings,
 		   struct cy_error *err)
 {
-	CY_AUTO_XML struct cy_xml *top = NULL;
+	CY_AUTO_XML struct cy_xml *top = nullptr;
 	int r = cy_xml_parse(text, &top, err);
 
 	if (r == 0)
-		r = cy_yarn_add_queue(yarn, NULL, "root", &yarn->root, err);
+		r = cy_yarn_add_queue(yarn, nullptr, "root", &yarn->root, err);
 	if (r < 0)
 		return r;
 	if (cy_xml_is(top, "configuration"))
@@ -76,9 +76,9 @@ static int convert(const struct cy_buf *text, struct cy_yarn *yarn, struct cy_bu
 
 static int import(const struct cy_call *call, struct cy_error *err)
 {
-	CY_AUTO(cy_yarn_free) struct cy_yarn yarn = { 0 };
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	CY_AUTO_BUF struct cy_buf settings = { 0 };
+	CY_AUTO(cy_yarn_free) struct cy_yarn yarn = {};
+	CY_AUTO_BUF struct cy_buf text = {};
+	CY_AUTO_BUF struct cy_buf settings = {};
 	int r = call->option ? read_cluster(call->option, &yarn, err) : 0;
 
 	if (r == 0)

@@ -52,12 +52,12 @@ static int read_options(const struct cy_command *command, int argc, char **argv,
 			struct cy_call *call)
 {
 	const struct option options[] = {
-		{ "mount", required_argument, NULL, 'm' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ command ? command->option : NULL, command && command->option_has_value, NULL,
-		  'o' },
-		{ 0 },
+		{ "mount", required_argument, nullptr, 'm' },
+		{ "help", no_argument, nullptr, 'h' },
+		{ "version", no_argument, nullptr, 'V' },
+		{ command ? command->option : nullptr, command && command->option_has_value,
+		  nullptr, 'o' },
+		{},
 	};
 	bool foreign = command && command->syntax == CY_FOREIGN_OPERANDS;
 
@@ -66,7 +66,7 @@ static int read_options(const struct cy_command *command, int argc, char **argv,
 		int before = MAX(optind, 1);
 
 		switch (getopt_long(argc, argv, !command || foreign ? "+:hV" : ":hV", options,
-				    NULL)) {
+				    nullptr)) {
 		case -1:
 			call->operands = argv + optind;
 			return CARRY_ON;
@@ -109,11 +109,11 @@ static char **cut_tail(char **words)
 {
 	for (; *words; words++) {
 		if (cy_streq(*words, "--")) {
-			*words = NULL;
+			*words = nullptr;
 			return words + 1;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int read_arguments(const struct cy_command *command, char **words, struct cy_call *call)
@@ -138,7 +138,7 @@ static int read_arguments(const struct cy_command *command, char **words, struct
 
 static int execute(const struct cy_command *command, const struct cy_call *call)
 {
-	struct cy_error err = { 0 };
+	struct cy_error err = {};
 	int status = command->main(call, &err);
 
 	if (err.code)
@@ -150,7 +150,7 @@ static int dispatch(int argc, char **argv)
 {
 	const char *mount = getenv("CPUYARD_MOUNT");
 	struct cy_call call = { .mount = mount && *mount ? mount : CY_DEFAULT_MOUNT };
-	char *runtime = argc ? basename(argv[0]) : NULL;
+	char *runtime = argc ? basename(argv[0]) : nullptr;
 	int status;
 
 	/* containerd takes a runtime's path, and no arguments to go with it. */
@@ -159,18 +159,18 @@ static int dispatch(int argc, char **argv)
 		call.operands = argv;
 		return execute(&cy_runtime_command, &call);
 	}
-	status = read_options(NULL, argc, argv, &call);
+	status = read_options(nullptr, argc, argv, &call);
 	if (status != CARRY_ON)
 		return status;
 	if (!*call.operands)
-		return misused(NULL, "name a command", "");
+		return misused(nullptr, "name a command", "");
 	for (size_t i = 0; i < CY_COUNT(commands); i++) {
 		if (!cy_streq(*call.operands, commands[i]->name))
 			continue;
 		status = read_arguments(commands[i], call.operands, &call);
 		return status == CARRY_ON ? execute(commands[i], &call) : status;
 	}
-	return misused(NULL, "unknown command ", *call.operands);
+	return misused(nullptr, "unknown command ", *call.operands);
 }
 
 int main(int argc, char **argv)

@@ -17,7 +17,7 @@ enum row { TITLES, NUMBERS, OWNERS, LOADS, ROWS };
 struct cpu {
 	int number, numa, package, cache, core;
 	bool efficient;
-	const char *owner; /* NULL: nobody */
+	const char *owner; /* nullptr: nobody */
 	const char *use;   /* the owner's mode, or what else the CPU is for */
 	double load;
 };
@@ -88,7 +88,7 @@ static int span_width(const struct layout *layout, struct span span)
 static void draw_band(const struct layout *layout, struct span band, struct cy_buf *out)
 {
 	const struct cpu *cpu = band.first;
-	CY_AUTO_BUF struct cy_buf label = { 0 };
+	CY_AUTO_BUF struct cy_buf label = {};
 	int width = span_width(layout, band);
 	const char *fill = "·";
 
@@ -133,9 +133,9 @@ static void draw_load(const struct layout *layout, const struct cpu *cpu, struct
 /* CPUs that have no number of their own are listed here, and the list matters more. */
 static void draw_title(const struct layout *layout, struct span tile, int width, struct cy_buf *out)
 {
-	CY_AUTO_BUF struct cy_buf name = { 0 };
-	CY_AUTO_BUF struct cy_buf list = { 0 };
-	struct cy_cpus cpus = { 0 };
+	CY_AUTO_BUF struct cy_buf name = {};
+	CY_AUTO_BUF struct cy_buf list = {};
+	struct cy_cpus cpus = {};
 	const char *comma;
 
 	if (tile.first->cache != NONE)
@@ -234,7 +234,7 @@ static const struct cpu *draw_shelf(const struct layout *layout, struct span res
 {
 	struct span shelf = take_shelf(layout, rest.first, rest.end);
 	bool titled = !layout->numbered || rest.first->cache != NONE;
-	struct cy_buf rows[ROWS] = { 0 };
+	struct cy_buf rows[ROWS] = {};
 
 	while (rest.first < shelf.end) {
 		struct span tile = take_tile(layout, rest.first, rest.end);
@@ -267,7 +267,7 @@ static void draw_edge(const struct layout *layout, const char *left, const struc
 
 static void draw_box(const struct layout *layout, struct span node, struct cy_buf *box)
 {
-	CY_AUTO_BUF struct cy_buf label = { 0 };
+	CY_AUTO_BUF struct cy_buf label = {};
 	int numa = node.first->numa, package = node.first->package;
 	const json_t *pool;
 
@@ -380,12 +380,12 @@ static int lay_out(struct layout *layout, struct span machine)
 
 static void draw_boxes(const struct cy_map *map, struct span machine, struct cy_buf *out)
 {
-	CY_AUTO_BUF struct cy_buf row = { 0 };
+	CY_AUTO_BUF struct cy_buf row = {};
 	struct layout layout = { .map = map };
 	int abreast = lay_out(&layout, machine), column = 0;
 
 	cy_for_each_span(node, machine, same_node) {
-		CY_AUTO_BUF struct cy_buf box = { 0 };
+		CY_AUTO_BUF struct cy_buf box = {};
 
 		draw_box(&layout, node, &box);
 		join(&row, column * (layout.width + FRAME + 1), &box);
@@ -424,7 +424,7 @@ static int index_of(const json_t *cpu, const char *key)
 
 static size_t read_cpus(const struct cy_map *map, struct cpu *cpus)
 {
-	struct cy_cpus housekeeping = { 0 }, pooled = { 0 };
+	struct cy_cpus housekeeping = {}, pooled = {};
 	const char *name;
 	size_t i, count = 0;
 	json_t *entry;

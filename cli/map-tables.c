@@ -59,7 +59,7 @@ static void name_queue(const char *path, struct cy_buf *name)
 
 void cy_map_draw_queues(const struct cy_map *map, struct cy_buf *out)
 {
-	CY_AUTO_BUF struct cy_buf name = { 0 };
+	CY_AUTO_BUF struct cy_buf name = {};
 	int room = map->screen->columns - FIGURES_WIDTH - 3;
 	int name_width = (int)strlen("QUEUE"), bar_width;
 	const char *path;

@@ -68,10 +68,10 @@ static void draw_heading(const struct cy_map *map, bool simulated, struct cy_buf
 
 static int draw(const char *mount, const struct cy_screen *screen, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	CY_AUTO_BUF struct cy_buf out = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
+	CY_AUTO_BUF struct cy_buf out = {};
 	json_auto_t *owners = json_object();
-	json_auto_t *overview = NULL;
+	json_auto_t *overview = nullptr;
 	struct cy_map map = { .screen = screen, .owners = owners };
 	json_error_t flaw;
 	int r = cy_mount_read(mount, "overview.json", &text, err);
@@ -117,7 +117,7 @@ static int watch(const char *mount, struct cy_error *err)
 	sigemptyset(&signals);
 	for (const int *s = (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGTSTP, 0 }; *s; s++)
 		sigaddset(&signals, *s);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigprocmask(SIG_BLOCK, &signals, nullptr);
 	switch_screen(&screen, ENTER_OWN_SCREEN);
 	while (caught != SIGINT && caught != SIGTERM && caught != SIGHUP && !ferror(stdout)) {
 		struct cy_error trouble;
@@ -128,7 +128,7 @@ static int watch(const char *mount, struct cy_error *err)
 			cy_screen_show(&screen, trouble.text);
 		if (!screen.terminal)
 			cy_screen_show(&screen, "\n");
-		caught = sigtimedwait(&signals, NULL, &interval);
+		caught = sigtimedwait(&signals, nullptr, &interval);
 		if (caught == SIGTSTP) {
 			switch_screen(&screen, LEAVE_OWN_SCREEN);
 			raise(SIGSTOP);

@@ -64,7 +64,7 @@ static int fail_plainly(const char *mount, const char *file, int code, struct cy
 
 int cy_mount_refusal(const char *mount, const char *file, int fd, int code, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf reason = { 0 };
+	CY_AUTO_BUF struct cy_buf reason = {};
 
 	if (cy_mount_reread(fd, &reason) < 0 || !reason.length)
 		return fail_plainly(mount, file, code, err);
@@ -74,7 +74,7 @@ int cy_mount_refusal(const char *mount, const char *file, int fd, int code, stru
 int cy_mount_fail(const char *mount, const char *file, int code, struct cy_error *err)
 {
 	CY_AUTO_CLOSE int fd = open(CY_PATH("%s/last_error", mount), O_RDONLY | O_CLOEXEC);
-	CY_AUTO_BUF struct cy_buf reason = { 0 };
+	CY_AUTO_BUF struct cy_buf reason = {};
 
 	if (fd < 0 || cy_mount_reread(fd, &reason) < 0 ||
 	    !cy_skip_prefix(cy_buf_text(&reason), CY_PATH("%s:", file)))

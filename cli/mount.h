@@ -16,7 +16,7 @@ struct cy_path {
 	char text[PATH_MAX + 1];
 };
 
-struct cy_path cy_path(const char *format, ...) CY_PRINTF(1, 2);
+CY_PRINTF(1, 2) struct cy_path cy_path(const char *format, ...);
 
 #define CY_PATH(...) (cy_path(__VA_ARGS__).text)
 

@@ -23,7 +23,7 @@ static json_t *scan_value(const struct cy_buf *text, size_t *at)
 /* Where the value of the top-level "hooks" is; all zero if there is none. */
 static struct extent find_hooks(const struct cy_buf *text)
 {
-	struct extent hooks = { 0 };
+	struct extent hooks = {};
 
 	for (size_t at = strspn(text->data, CY_JSON_BLANKS "{"); text->data[at] == '"';) {
 		json_auto_t *key = scan_value(text, &at);
@@ -39,7 +39,7 @@ static struct extent find_hooks(const struct cy_buf *text)
 
 static json_t *new_hook(const char *mount, char **defaults)
 {
-	CY_AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	CY_AUTO_FREE char *self = realpath("/proc/self/exe", nullptr);
 	CY_AUTO_FREE char *here = get_current_dir_name();
 	/* The runtime gives its hooks another folder and no environment. */
 	struct cy_path absolute = cy_path("%s%s%s", *mount == '/' || !here ? "" : here,
@@ -78,8 +78,8 @@ static int splice_hooks(const struct cy_buf *text, json_t *hook, struct cy_buf *
 			struct cy_error *err)
 {
 	struct extent old = find_hooks(text);
-	json_auto_t *hooks = json_loadb(text->data + old.start, old.end - old.start, 0, NULL);
-	CY_AUTO_FREE char *dumped = NULL;
+	json_auto_t *hooks = json_loadb(text->data + old.start, old.end - old.start, 0, nullptr);
+	CY_AUTO_FREE char *dumped = nullptr;
 
 	if (!json_is_object(hooks)) {
 		json_decref(hooks);
@@ -111,10 +111,10 @@ static int rewrite(const char *path, const struct cy_buf *text, struct cy_error 
 
 int cy_oci_add_hook(const char *mount, const char *path, char **defaults, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	CY_AUTO_BUF struct cy_buf changed = { 0 };
-	json_auto_t *config = NULL;
-	json_auto_t *hook = NULL;
+	CY_AUTO_BUF struct cy_buf text = {};
+	CY_AUTO_BUF struct cy_buf changed = {};
+	json_auto_t *config = nullptr;
+	json_auto_t *hook = nullptr;
 	int r;
 
 	/* The runtime has its own words for a bundle that is not there. */

@@ -35,21 +35,21 @@ static void replace_log(const char *path, const char *line)
 {
 	json_auto_t *entry = json_pack("{ss ss}", "level", "error", "msg", line);
 	CY_AUTO_FREE char *dumped = json_dumps(entry, JSON_COMPACT);
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	struct stat log;
 
 	if (!dumped || *path != '/' || lstat(path, &log) < 0 || !S_ISREG(log.st_mode) ||
 	    log.st_size)
 		return;
 	cy_buf_line(&text, dumped);
-	(void)cy_replace_file(path, &text, NULL);
+	(void)cy_replace_file(path, &text, nullptr);
 }
 
 void cy_oci_tell_engine(const char *reason)
 {
-	CY_AUTO_BUF struct cy_buf words = { 0 };
+	CY_AUTO_BUF struct cy_buf words = {};
 	struct cy_line line = cy_line("cpuyard: %s", reason);
-	CY_AUTO_FREE char **args = NULL;
+	CY_AUTO_FREE char **args = nullptr;
 	pid_t runtime = getppid();
 	const char *log;
 

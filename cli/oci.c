@@ -29,7 +29,7 @@ int cy_oci_parse(const struct cy_buf *text, const char *what, json_t **object, s
 
 static const char *pod_fact(const json_t *annotations, enum fact fact)
 {
-	const char *value = NULL;
+	const char *value = nullptr;
 
 	for (size_t i = 0; i < CY_COUNT(dialects) && !value; i++)
 		value = json_string_value(json_object_get(annotations, dialects[i][fact]));
@@ -77,15 +77,15 @@ static json_t *trimmed(const char *value)
 
 static int set_pair(void *pairs, const char *key, const char *value, struct cy_error *err)
 {
-	static const char *const reserved[] = { "pid", "cgroup", "keep", "owner", "id", NULL };
-	char lower[32] = { 0 };
+	static const char *const reserved[] = { "pid", "cgroup", "keep", "owner", "id", nullptr };
+	char lower[32] = {};
 
 	for (size_t i = 0;
 	     i < sizeof(lower) - 1 && (isalpha((unsigned char)key[i]) || key[i] == '_'); i++)
 		lower[i] = (char)tolower((unsigned char)key[i]);
 	if (!*key || strlen(lower) != strlen(key))
 		return cy_fail(err, EINVAL, "'%.80s' is not a placement's key", key);
-	if (cy_parse_keyword(key, reserved, NULL) >= 0)
+	if (cy_parse_keyword(key, reserved, nullptr) >= 0)
 		return cy_fail(err, EACCES, "a container cannot choose its own %s", lower);
 	if (json_object_set_new(pairs, lower, trimmed(value)) < 0)
 		return cy_fail_oom(err);
@@ -151,7 +151,7 @@ int cy_oci_read_pairs(json_t *annotations, char **defaults, json_t **pairs, stru
 
 const char *cy_oci_option(char **args, const char *name)
 {
-	const char *value = NULL;
+	const char *value = nullptr;
 
 	for (; *args; args++) {
 		const char *rest = cy_skip_prefix(*args, name);

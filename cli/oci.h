@@ -19,13 +19,13 @@ int cy_oci_parse(const struct cy_buf *text, const char *what, json_t **object,
 
 /*
  * Whether a container is ours to place: one with annotations that are meant for it, or for which
- * there are defaults (KEY=VALUE words, then NULL). Never a pod's sandbox.
+ * there are defaults (KEY=VALUE words, then nullptr). Never a pod's sandbox.
  */
 bool cy_oci_is_ours(json_t *annotations, char **defaults);
 /* The pairs that are meant for the container, with `owner` under Kubernetes. */
 int cy_oci_read_pairs(json_t *annotations, char **defaults, json_t **pairs, struct cy_error *err);
 
-/* The last value of "--name X" or "--name=X" among a runtime's arguments, or NULL. */
+/* The last value of "--name X" or "--name=X" among a runtime's arguments, or nullptr. */
 const char *cy_oci_option(char **args, const char *name);
 /* Does nothing unless the container that this config.json is for is ours. */
 int cy_oci_add_hook(const char *mount, const char *path, char **defaults, struct cy_error *err);

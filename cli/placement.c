@@ -8,13 +8,13 @@
 #include "common/clock.h"
 #include "common/limits.h"
 
-#define RESTART_PATIENCE (30 * CY_SECOND)
-#define RESTART_RETRY (CY_SECOND / 20)
+constexpr cy_usec RESTART_PATIENCE = 30 * CY_SECOND;
+constexpr cy_usec RESTART_RETRY = CY_SECOND / 20;
 
 int cy_read_pairs(char **words, cy_pair_handler *handle, void *context, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
+	CY_AUTO_READER struct cy_reader reader = {};
 	struct cy_pair pair;
 	int r;
 
@@ -128,10 +128,10 @@ struct waiter {
 
 static int time_out(const struct waiter *waiter, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf reason = { 0 };
+	CY_AUTO_BUF struct cy_buf reason = {};
 
 	(void)cy_mount_read(waiter->mount, CY_PATH("containers/%s/reason", waiter->id), &reason,
-			    NULL);
+			    nullptr);
 	return cy_fail(err, ETIMEDOUT, "%s still has no CPUs after %s%s%s", waiter->id,
 		       CY_DURATION_STR(waiter->patience->timeout), reason.length ? ": " : "",
 		       cy_buf_text(&reason));
@@ -155,7 +155,7 @@ static int follow(struct waiter *waiter, struct cy_error *err)
 {
 	struct cy_path file = cy_path("containers/%s/state", waiter->id);
 	CY_AUTO_CLOSE int fd = cy_mount_open(waiter->mount, file.text, O_RDONLY, err);
-	CY_AUTO_BUF struct cy_buf state = { 0 };
+	CY_AUTO_BUF struct cy_buf state = {};
 	int r = fd;
 
 	while (r >= 0) {
@@ -183,7 +183,7 @@ int cy_placement_await(const char *mount, const char *id, const struct cy_patien
 	while ((r = follow(&waiter, err)) == -ENOTCONN) {
 		if (!waiter.answered || cy_now() - waiter.answered > RESTART_PATIENCE)
 			return r;
-		*err = (struct cy_error){ 0 };
+		*err = (struct cy_error){};
 		r = doze(&waiter, -1, RESTART_RETRY, err);
 		if (r < 0)
 			return r;

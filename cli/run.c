@@ -30,7 +30,7 @@ static char *invent_id(const char *program, unsigned int attempt)
 		length++;
 	if (asprintf(&id, "%.*s-%d%s%.0u", length ?: 3, length ? name : "run", getpid(),
 		     attempt ? "-" : "", attempt) < 0)
-		return NULL;
+		return nullptr;
 	return id;
 }
 
@@ -46,7 +46,7 @@ static int place(const struct cy_call *call, struct cy_order *order, struct cy_e
 		order->id = invent_id(call->tail[0], attempt);
 		if (!order->id)
 			return cy_fail_oom(err);
-		*err = (struct cy_error){ 0 };
+		*err = (struct cy_error){};
 		r = cy_placement_create(call->mount, order->id, order, err);
 	}
 	return r;
@@ -64,7 +64,7 @@ static int await_room(const char *mount, const struct cy_order *order, struct cy
 	for (size_t i = 0; i < CY_COUNT(endings); i++) {
 		struct sigaction action;
 
-		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+		if (sigaction(endings[i], nullptr, &action) == 0 && action.sa_handler == SIG_DFL)
 			sigaddset(&held, endings[i]);
 	}
 	patience.cancel_fd = signalfd(-1, &held, SFD_CLOEXEC);
@@ -74,7 +74,7 @@ static int await_room(const char *mount, const struct cy_order *order, struct cy
 	r = cy_placement_await(mount, order->id, &patience, err);
 	if (r == -EINTR || r == -ETIMEDOUT)
 		cy_placement_remove(mount, order->id);
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &before, nullptr);
 	close(patience.cancel_fd);
 	return r;
 }
@@ -86,7 +86,7 @@ static int await_room(const char *mount, const struct cy_order *order, struct cy
 static int enter(const char *mount, const char *id, struct cy_error *err)
 {
 	const struct cy_path procs = cy_path("containers/%s/procs", id);
-	CY_AUTO_BUF struct cy_buf doors = { 0 };
+	CY_AUTO_BUF struct cy_buf doors = {};
 	CY_AUTO_CLOSE int fd = -1;
 	int r = cy_mount_read(mount, CY_PATH("containers/%s/doors", id), &doors, err);
 
@@ -107,7 +107,7 @@ static int enter(const char *mount, const char *id, struct cy_error *err)
 
 static int export_placement(const char *mount, const char *id, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf cpus = { 0 };
+	CY_AUTO_BUF struct cy_buf cpus = {};
 	int r = cy_mount_read(mount, CY_PATH("containers/%s/cpus", id), &cpus, err);
 
 	if (r < 0)
@@ -119,7 +119,7 @@ static int export_placement(const char *mount, const char *id, struct cy_error *
 
 static int run(const struct cy_call *call, struct cy_error *err)
 {
-	CY_AUTO_ORDER struct cy_order order = { 0 };
+	CY_AUTO_ORDER struct cy_order order = {};
 	int r = cy_read_pairs(call->operands, add_pair, &order, err);
 
 	if (r >= 0)

@@ -2,18 +2,18 @@
 #include "cli/mount.h"
 #include "cli/oci.h"
 
-/* What follows the runtime's subcommand, if that makes a container; otherwise NULL. */
+/* What follows the runtime's subcommand, if that makes a container; otherwise nullptr. */
 static char **creation_arguments(char **args)
 {
 	static const char *const with_value[] = { "--root",	      "--log",	"--log-format",
 						  "--log-level",      "--criu", "--rootless",
-						  "--cgroup-manager", NULL };
-	static const char *const creating[] = { "create", "run", "restore", NULL };
+						  "--cgroup-manager", nullptr };
+	static const char *const creating[] = { "create", "run", "restore", nullptr };
 
 	for (; *args && **args == '-'; args++)
-		if (cy_parse_keyword(*args, with_value, NULL) >= 0 && args[1])
+		if (cy_parse_keyword(*args, with_value, nullptr) >= 0 && args[1])
 			args++;
-	return *args && cy_parse_keyword(*args, creating, NULL) >= 0 ? args + 1 : NULL;
+	return *args && cy_parse_keyword(*args, creating, nullptr) >= 0 ? args + 1 : nullptr;
 }
 
 static bool names_a_runtime(const char *word)
@@ -30,7 +30,7 @@ static bool is_pair(const char *word)
 /* runc takes any option with one dash or two. crun takes -bDIR, -db DIR, and --bundle cut short. */
 static const char *find_bundle(char **args)
 {
-	const char *bundle = NULL;
+	const char *bundle = nullptr;
 
 	for (; *args; args++) {
 		size_t dashes = strspn(*args, "-");

@@ -10,12 +10,12 @@ enum { NARROWEST = 30, WIDEST = 1000, PIPE_COLUMNS = 100 };
 
 struct cy_screen cy_screen_detect(void)
 {
-	struct winsize window = { 0 };
+	struct winsize window = {};
 	const char *no_colour = getenv("NO_COLOR");
 	bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
 	int64_t columns = window.ws_col;
 
-	if (!columns && cy_parse_int(getenv("COLUMNS") ?: "", 1, INT_MAX, &columns, NULL) < 0)
+	if (!columns && cy_parse_int(getenv("COLUMNS") ?: "", 1, INT_MAX, &columns, nullptr) < 0)
 		columns = terminal ? 80 : PIPE_COLUMNS;
 	terminal = terminal && !cy_streq(getenv("TERM"), "dumb");
 	return (struct cy_screen){
@@ -91,7 +91,7 @@ void cy_buf_fit(struct cy_buf *buf, const char *text, int width)
 
 void cy_screen_show(const struct cy_screen *screen, const char *text)
 {
-	CY_AUTO_BUF struct cy_buf out = { 0 };
+	CY_AUTO_BUF struct cy_buf out = {};
 
 	for (int row = 1; *text; text = cy_next_line(text), row++) {
 		if (screen->in_place && row > screen->rows)

@@ -3,7 +3,7 @@
 #include <expat.h>
 #include <utlist.h>
 
-enum { DEEPEST = 64, MOST_ELEMENTS = 2000000 };
+enum { DEEPEST = 64, MOST_ELEMENTS = 2'000'000 };
 
 struct builder {
 	XML_Parser parser;
@@ -95,7 +95,7 @@ static int refuse_entity(XML_Parser parser, const char *context, const char *bas
 
 int cy_xml_parse(const struct cy_buf *text, struct cy_xml **root, struct cy_error *err)
 {
-	struct builder builder = { .parser = XML_ParserCreate(NULL) };
+	struct builder builder = { .parser = XML_ParserCreate(nullptr) };
 	const char *start = cy_buf_text(text), *end = start + text->length;
 	int r = 0;
 
@@ -138,5 +138,5 @@ char *cy_xml_attribute(const struct cy_xml *element, const char *name)
 	for (char **pair = element->attributes; *pair; pair += 2)
 		if (strcasecmp(pair[0], name) == 0)
 			return pair[1];
-	return NULL;
+	return nullptr;
 }

@@ -9,7 +9,7 @@
 struct cy_xml {
 	char *name;
 	unsigned long line;
-	char **attributes;  /* names and values in turn, then NULL */
+	char **attributes;  /* names and values in turn, then nullptr */
 	struct cy_buf text; /* what stands directly inside it */
 	struct cy_xml *parent, *children, *prev, *next;
 };
@@ -20,7 +20,7 @@ struct cy_xml {
 int cy_xml_parse(const struct cy_buf *text, struct cy_xml **root, struct cy_error *err);
 void cy_xml_freep(struct cy_xml **root);
 
-/* NULL if there is none. */
+/* nullptr if there is none. */
 char *cy_xml_attribute(const struct cy_xml *element, const char *name);
 
 static inline bool cy_xml_is(const struct cy_xml *element, const char *name)

@@ -5,7 +5,7 @@
 #include "cli/yarn.h"
 
 #define BLANKS " \t\r\n"
-#define MIB (1024.0 * 1024)
+constexpr double MIB = 1024.0 * 1024;
 
 enum { EVERY_RESOURCE = CY_RESOURCES, OTHER_RESOURCE };
 
@@ -15,7 +15,7 @@ struct word {
 
 static struct word scan_word(const char **at)
 {
-	struct word word = { 0 };
+	struct word word = {};
 	size_t length;
 
 	*at += strspn(*at, BLANKS);
@@ -48,9 +48,9 @@ int cy_yarn_read_number(const char *text, double *number, struct cy_error *err)
 
 static int resource_called(const char *name)
 {
-	static const char *const names[] = { "vcores", "vcore",	    "cpu", "memory",
-					     "mb",     "memory-mb", NULL };
-	int index = cy_parse_keyword(name, names, NULL);
+	static const char *const names[] = { "vcores", "vcore",	    "cpu",  "memory",
+					     "mb",     "memory-mb", nullptr };
+	int index = cy_parse_keyword(name, names, nullptr);
 
 	if (index < 0)
 		return *name ? OTHER_RESOURCE : EVERY_RESOURCE;
@@ -61,9 +61,9 @@ static int resource_called(const char *name)
 static int apply_unit(const char *unit, int resource, struct cy_yarn_amount *amount,
 		      struct cy_error *err)
 {
-	static const char *const units[] = { "k",  "m",	 "g",  "t",  "ki", "mi", "gi",
-					     "ti", "kb", "mb", "gb", "tb", NULL };
-	int index = cy_parse_keyword(unit, units, NULL);
+	static const char *const units[] = { "k",  "m",	 "g",  "t",  "ki", "mi",   "gi",
+					     "ti", "kb", "mb", "gb", "tb", nullptr };
+	int index = cy_parse_keyword(unit, units, nullptr);
 
 	if (strcasecmp(unit, "w") == 0) {
 		amount->unit = CY_YARN_WEIGHT;
@@ -81,7 +81,7 @@ static int apply_unit(const char *unit, int resource, struct cy_yarn_amount *amo
 static int scan_amount(const char **at, struct word *name, struct cy_yarn_amount *amount,
 		       struct cy_error *err)
 {
-	struct word unit = { 0 };
+	struct word unit = {};
 	int r;
 
 	*name = scan_word(at);
@@ -98,7 +98,7 @@ static int scan_amount(const char **at, struct word *name, struct cy_yarn_amount
 		unit = scan_word(at);
 		if (**at == '=') { /* it was the next name */
 			*at = start;
-			unit = (struct word){ 0 };
+			unit = (struct word){};
 		}
 	} else {
 		*name = scan_word(at);
@@ -114,7 +114,7 @@ int cy_yarn_read_amounts(const struct cy_yarn_entry *entry,
 {
 	const char *at = entry->value;
 
-	amounts[CY_VCORES] = amounts[CY_MB] = (struct cy_yarn_amount){ 0 };
+	amounts[CY_VCORES] = amounts[CY_MB] = (struct cy_yarn_amount){};
 	while (*(at += strspn(at, BLANKS ",[]"))) {
 		bool first = at == entry->value;
 		struct cy_yarn_amount amount;

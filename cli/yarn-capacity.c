@@ -31,9 +31,9 @@ static int drop_unless_whole(const struct cy_yarn_entry *entry)
 {
 	double percent;
 
-	if (cy_yarn_read_number(entry->value, &percent, NULL) == 0 && percent == 100)
+	if (cy_yarn_read_number(entry->value, &percent, nullptr) == 0 && percent == 100)
 		return 0;
-	return cy_yarn_drop(entry, NULL, "the root queue is the whole node");
+	return cy_yarn_drop(entry, nullptr, "the root queue is the whole node");
 }
 
 static int read_capacity(const struct cy_yarn_entry *entry, struct cy_error *err)
@@ -54,7 +54,7 @@ static int read_capacity(const struct cy_yarn_entry *entry, struct cy_error *err
 /* -1 is YARN's word for no limit. */
 static bool is_unlimited(const struct cy_yarn_entry *entry)
 {
-	return strtod(entry->value, NULL) == -1;
+	return strtod(entry->value, nullptr) == -1;
 }
 
 static int read_maximum_capacity(const struct cy_yarn_entry *entry, struct cy_error *err)
@@ -100,7 +100,7 @@ static int read_maximum_applications(const struct cy_yarn_entry *entry, struct c
 
 static int read_state(const struct cy_yarn_entry *entry, struct cy_error *err)
 {
-	static const char *const states[] = { "RUNNING", "STOPPED", NULL };
+	static const char *const states[] = { "RUNNING", "STOPPED", nullptr };
 	int state = cy_parse_keyword(entry->value, states, err);
 
 	entry->queue->stopped = state == 1;
@@ -128,18 +128,18 @@ static const struct cy_yarn_rule queue_rules[] = {
 	{ "disable_preemption", read_disable_preemption },
 	{ "acl_submit_applications", cy_yarn_read_submitters },
 	{ "user-limit-factor", .why_dropped = "see max_per_user.vcores and max_per_user.mb" },
-	{ 0 },
+	{},
 };
 
 static const struct cy_yarn_rule scheduler_rules[] = {
 	{ "maximum-applications", read_maximum_applications },
-	{ 0 },
+	{},
 };
 
 /* Splits the name into a queue that is known so far and a key, and returns the rules for that. */
 static const struct cy_yarn_rule *resolve(struct cy_yarn_entry *entry)
 {
-	static const struct cy_yarn_rule no_rules[] = { { 0 } };
+	static const struct cy_yarn_rule no_rules[] = { {} };
 	struct cy_yarn_queue *child;
 	const char *dot;
 
@@ -260,7 +260,7 @@ static void free_properties(struct property **properties)
 int cy_yarn_read_capacity_scheduler(struct cy_yarn *yarn, const struct cy_xml *configuration,
 				    struct cy_error *err)
 {
-	CY_AUTO(free_properties) struct property *properties = NULL;
+	CY_AUTO(free_properties) struct property *properties = nullptr;
 	int r = collect(yarn, configuration, &properties, err);
 
 	if (r == 0)

@@ -24,7 +24,7 @@ static int read_ceiling(const struct cy_yarn_entry *entry, struct cy_error *err)
 	double bare;
 	int r;
 
-	if (cy_yarn_read_number(entry->value, &bare, NULL) == 0)
+	if (cy_yarn_read_number(entry->value, &bare, nullptr) == 0)
 		return cy_fail(err, EINVAL, "has no unit; write 50%% or 4096 mb, 2 vcores");
 	r = cy_yarn_read_ceiling(entry, ceiling, err);
 	cy_for_each_resource(resource)
@@ -38,7 +38,7 @@ static int read_ceiling(const struct cy_yarn_entry *entry, struct cy_error *err)
 static int read_max_resources(const struct cy_yarn_entry *entry, struct cy_error *err)
 {
 	if (!entry->queue->parent)
-		return cy_yarn_drop(entry, NULL, "the root queue is the whole node");
+		return cy_yarn_drop(entry, nullptr, "the root queue is the whole node");
 	return read_ceiling(entry, err);
 }
 
@@ -61,19 +61,19 @@ static const struct cy_yarn_rule queue_rules[] = {
 	{ "aclSubmitApps", cy_yarn_read_submitters },
 	{ "minResources", .why_dropped = "the guarantee follows from the weight" },
 	{ "maxRunningApps", .why_dropped = "max_containers would refuse what YARN lets wait" },
-	{ 0 },
+	{},
 };
 
 /* The root has no ceiling of its own, so its place holds the default. */
 static const struct cy_yarn_rule scheduler_rules[] = {
 	{ "queueMaxResourcesDefault", read_ceiling },
-	{ 0 },
+	{},
 };
 
 static int read_setting(struct cy_yarn *yarn, struct cy_yarn_queue *queue,
 			const struct cy_xml *element, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf label = { 0 };
+	CY_AUTO_BUF struct cy_buf label = {};
 	struct cy_yarn_entry entry = { yarn, queue ?: yarn->root, element->line,
 				       .key = element->name };
 	const char *name = cy_xml_attribute(element, "name");
@@ -143,7 +143,7 @@ static void spread_default_ceiling(const struct cy_yarn *yarn, struct cy_yarn_qu
 int cy_yarn_read_fair_scheduler(struct cy_yarn *yarn, const struct cy_xml *allocations,
 				struct cy_error *err)
 {
-	int r = read_children(yarn, NULL, allocations, err);
+	int r = read_children(yarn, nullptr, allocations, err);
 
 	spread_default_ceiling(yarn, yarn->root);
 	return r;

@@ -6,10 +6,10 @@
 
 enum { PLACES = 6 };
 
-#define MILLION 1e6
-#define WHOLE (100 * (int64_t)MILLION)
-#define HEAVIEST 1e6
-#define MOST_PERCENT 100.05 /* YARN lets siblings add up to this */
+constexpr double MILLION = 1e6;
+constexpr int64_t WHOLE = 100 * (int64_t)MILLION;
+constexpr double HEAVIEST = 1e6;
+constexpr double MOST_PERCENT = 100.05; /* YARN lets siblings add up to this */
 
 /* A queue's guarantee and ceiling, as parts of the cluster from 0 to 1. */
 struct standing {
@@ -181,7 +181,7 @@ static void print_policy(struct cy_yarn *yarn, const struct cy_yarn_queue *queue
 	if (queue->stopped)
 		cy_buf_puts(out, "state = stopped\n");
 	if (queue->submitters.length) {
-		CY_AUTO_BUF struct cy_buf list = { 0 };
+		CY_AUTO_BUF struct cy_buf list = {};
 
 		gather_submitters(queue, &list);
 		out->failed |= list.failed;

@@ -40,7 +40,7 @@ static void free_queue(struct cy_yarn_queue *queue)
 
 static struct cy_yarn_name fold(const char *name, size_t length)
 {
-	struct cy_yarn_name folded = { 0 };
+	struct cy_yarn_name folded = {};
 
 	for (size_t i = 0; i < MIN(length, sizeof(folded.text)); i++)
 		folded.text[i] = (char)tolower((unsigned char)name[i]);
@@ -67,7 +67,7 @@ static struct cy_yarn_queue *new_queue(struct cy_yarn_queue *parent, const char 
 	if (!queue || asprintf(&queue->path, "%s%s%s", nested ? parent->path : "",
 			       nested ? "/" : "", name) < 0) {
 		free(queue);
-		return NULL;
+		return nullptr;
 	}
 	queue->name = basename(queue->path);
 	if (!parent)
@@ -77,11 +77,11 @@ static struct cy_yarn_queue *new_queue(struct cy_yarn_queue *parent, const char 
 	HASH_ADD_KEYPTR(hh, parent->children, queue->name, strlen(name), queue);
 	if (!queue->hh.tbl) {
 		free_queue(queue);
-		return NULL;
+		return nullptr;
 	}
 	queue->folded = fold(name, strlen(name));
 	HASH_ADD_KEYPTR(by_folded, parent->in_any_case, queue->folded.text, strlen(name), queue);
-	return queue->by_folded.tbl ? queue : NULL;
+	return queue->by_folded.tbl ? queue : nullptr;
 }
 
 int cy_yarn_add_queue(struct cy_yarn *yarn, struct cy_yarn_queue *parent, const char *name,
@@ -147,7 +147,7 @@ int cy_yarn_apply(const struct cy_yarn_rule *rules, const struct cy_yarn_entry *
 	while (rules->key && strcasecmp(rules->key, entry->key) != 0)
 		rules++;
 	if (!rules->read)
-		return cy_yarn_drop(entry, NULL, rules->why_dropped);
+		return cy_yarn_drop(entry, nullptr, rules->why_dropped);
 	/* An empty setting is one that was not made. */
 	r = *entry->value ? rules->read(entry, err) : 0;
 	if (r < 0)

@@ -8,7 +8,7 @@ static inline void cy_in_background(void *(*work)(void *context), void *context)
 {
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, work, context) == 0)
+	if (pthread_create(&thread, nullptr, work, context) == 0)
 		pthread_detach(thread);
 	else
 		work(context);

@@ -6,7 +6,7 @@
 void cy_buf_free(struct cy_buf *buf)
 {
 	free(buf->data);
-	*buf = (struct cy_buf){ 0 };
+	*buf = (struct cy_buf){};
 }
 
 bool cy_buf_reserve(struct cy_buf *buf, size_t more)
@@ -17,7 +17,7 @@ bool cy_buf_reserve(struct cy_buf *buf, size_t more)
 
 	if (needed > more && needed <= buf->capacity)
 		return true;
-	data = needed > more ? realloc(buf->data, capacity) : NULL;
+	data = needed > more ? realloc(buf->data, capacity) : nullptr;
 	if (!data) {
 		buf->failed = true;
 		return false;

@@ -7,7 +7,7 @@
 #include "common/macro.h"
 
 struct cy_buf {
-	char *data; /* NUL-terminated, or NULL if nothing was ever added */
+	char *data; /* NUL-terminated, or nullptr if nothing was ever added */
 	size_t length, capacity;
 	bool failed;
 };
@@ -20,7 +20,7 @@ bool cy_buf_reserve(struct cy_buf *buf, size_t more);
 void cy_buf_truncate(struct cy_buf *buf, size_t length);
 /* If memory has run out, goes back to when it had this length and was whole, and returns true. */
 bool cy_buf_undo_failure(struct cy_buf *buf, size_t length);
-void cy_buf_printf(struct cy_buf *buf, const char *format, ...) CY_PRINTF(2, 3);
+CY_PRINTF(2, 3) void cy_buf_printf(struct cy_buf *buf, const char *format, ...);
 void cy_buf_int(struct cy_buf *buf, int64_t number);
 
 static inline void cy_buf_add(struct cy_buf *buf, const void *bytes, size_t length)
@@ -53,7 +53,7 @@ static inline struct cy_buf cy_buf_take(struct cy_buf *buf)
 {
 	struct cy_buf taken = *buf;
 
-	*buf = (struct cy_buf){ 0 };
+	*buf = (struct cy_buf){};
 	return taken;
 }
 

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void CY_PRINTF(3, 0)
-	print_at(struct cy_error *err, size_t at, const char *format, va_list args)
+CY_PRINTF(3, 0)
+static void print_at(struct cy_error *err, size_t at, const char *format, va_list args)
 {
 	vsnprintf(err->text + at, sizeof(err->text) - at, format, args);
 	cy_make_printable(err->text + at);

@@ -11,10 +11,10 @@ struct cy_error {
 	char text[640];
 };
 
-/* The format may use %m. With a NULL error nothing is formatted, for callers that only probe. */
-void cy_error_set(struct cy_error *err, int code, const char *format, ...) CY_PRINTF(3, 4);
-void cy_error_prefix(struct cy_error *err, const char *format, ...) CY_PRINTF(2, 3);
-void cy_error_append(struct cy_error *err, const char *format, ...) CY_PRINTF(2, 3);
+/* The format may use %m. With a nullptr error nothing is formatted, for callers that only probe. */
+CY_PRINTF(3, 4) void cy_error_set(struct cy_error *err, int code, const char *format, ...);
+CY_PRINTF(2, 3) void cy_error_prefix(struct cy_error *err, const char *format, ...);
+CY_PRINTF(2, 3) void cy_error_append(struct cy_error *err, const char *format, ...);
 
 /* Fills in the error and yields the negative errno. */
 #define cy_fail(err, code, ...)                                 \

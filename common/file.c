@@ -51,7 +51,7 @@ int cy_write_file(int dir_fd, const char *path, const char *text)
 int cy_replace_file(const char *path, const struct cy_buf *text, const struct stat *like)
 {
 	const char *name = basename(path);
-	CY_AUTO_BUF struct cy_buf scratch = { 0 };
+	CY_AUTO_BUF struct cy_buf scratch = {};
 	CY_AUTO_CLOSE int fd = -1;
 	int r;
 

@@ -17,7 +17,7 @@ int cy_write_fd(int fd, const void *bytes, size_t length);
 int cy_write_file(int dir_fd, const char *path, const char *text);
 /*
  * Puts a new file in its place, by renaming a dot file beside it. That has the owner and mode of
- * `like`, which may be NULL.
+ * `like`, which may be nullptr.
  */
 int cy_replace_file(const char *path, const struct cy_buf *text, const struct stat *like);
 /* Like mkdir -p. */

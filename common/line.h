@@ -8,7 +8,7 @@ struct cy_line {
 };
 
 /* The format may use %m. */
-struct cy_line cy_line(const char *format, ...) CY_PRINTF(1, 2);
+CY_PRINTF(1, 2) struct cy_line cy_line(const char *format, ...);
 
 /* Lives until the end of the statement. */
 #define CY_LINE(...) (cy_line(__VA_ARGS__).text)

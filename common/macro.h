@@ -2,7 +2,6 @@
 #pragma once
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -11,20 +10,21 @@
 #include <unistd.h>
 
 #define CY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define CY_PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
-#define cy_container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define CY_PRINTF(format_at, args_at) [[gnu::format(printf, format_at, args_at)]]
+#define cy_container_of(pointer, type, member) \
+	((type *)((char *)(pointer) - offsetof(type, member)))
 
 /* Calls a function with the variable's address when the variable goes out of scope. */
-#define CY_AUTO(function) __attribute__((cleanup(function)))
+#define CY_AUTO(function) [[gnu::cleanup(function)]]
 #define CY_AUTO_FREE CY_AUTO(cy_freep)
 #define CY_AUTO_CLOSE CY_AUTO(cy_closep)
 
 /* Moves a pointer out of its variable, which then frees nothing. */
-#define CY_TAKE(pointer)                                \
-	({                                              \
-		__typeof__(pointer) taken_ = (pointer); \
-		(pointer) = NULL;                       \
-		taken_;                                 \
+#define CY_TAKE(pointer)                            \
+	({                                          \
+		typeof(pointer) taken_ = (pointer); \
+		(pointer) = nullptr;                \
+		taken_;                             \
 	})
 
 #define CY_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -51,16 +51,16 @@ static inline int cy_take_fd(int *fd)
 	return taken;
 }
 
-/* NULL equals only NULL. */
+/* nullptr equals only nullptr. */
 static inline bool cy_streq(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-/* What follows the prefix, or NULL if the text does not start with it. */
+/* What follows the prefix, or nullptr if the text does not start with it. */
 static inline const char *cy_skip_prefix(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
-	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+	return strncmp(text, prefix, length) == 0 ? text + length : nullptr;
 }

@@ -2,11 +2,12 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <strings.h>
 
 /* Far above any machine, and small enough that sums over all placements fit 63 bits. */
-#define LARGEST_AMOUNT (INT64_C(1) << 40)
-#define LONGEST_DURATION (365 * INT64_C(86400) * CY_SECOND)
+constexpr cy_amount LARGEST_AMOUNT = INT64_C(1) << 40;
+constexpr cy_usec LONGEST_DURATION = CY_SECOND * 86400 * 365;
 
 const char *const cy_resource_names[CY_RESOURCES] = { "vcores", "mb" };
 
@@ -22,8 +23,7 @@ static bool is_digit(char c)
 
 static bool push_digit(int64_t *number, int digit)
 {
-	return !__builtin_mul_overflow(*number, 10, number) &&
-	       !__builtin_add_overflow(*number, digit, number);
+	return !ckd_mul(number, *number, 10) && !ckd_add(number, *number, digit);
 }
 
 int cy_scan_decimal(const char **text, unsigned int places, int64_t *scaled, struct cy_error *err)
@@ -94,7 +94,7 @@ int cy_parse_vcores(const char *text, cy_vcores *vcores, struct cy_error *err)
 int cy_parse_size(const char *text, bool bare_is_mib, cy_mib *mib, struct cy_error *err)
 {
 	static const char units[] = "kmgt";
-	const int64_t millionths_per_mib = INT64_C(1024000000);
+	const int64_t millionths_per_mib = INT64_C(1'024'000'000);
 	const char *unit = units + 1;
 	__int128 size;
 	int64_t millionths;
@@ -162,9 +162,9 @@ int cy_parse_keyword(const char *text, const char *const *words, struct cy_error
 
 int cy_parse_bool(const char *text, bool *value, struct cy_error *err)
 {
-	static const char *const words[] = { "no",   "yes", "off", "on", "false",
-					     "true", "0",   "1",   NULL };
-	int index = cy_parse_keyword(text, words, NULL);
+	static const char *const words[] = { "no",   "yes", "off", "on",   "false",
+					     "true", "0",   "1",   nullptr };
+	int index = cy_parse_keyword(text, words, nullptr);
 
 	if (index < 0)
 		return cy_fail(err, EINVAL, "must be yes or no");

@@ -12,9 +12,9 @@ typedef int64_t cy_mib;
 typedef int64_t cy_amount; /* cy_vcores or cy_mib, as the resource beside it says */
 typedef int64_t cy_usec;
 
-#define CY_VCORE INT64_C(1000)
-#define CY_SECOND INT64_C(1000000)
-#define CY_NEVER INT64_MAX
+constexpr cy_vcores CY_VCORE = 1000;
+constexpr cy_usec CY_SECOND = 1'000'000;
+constexpr cy_usec CY_NEVER = INT64_MAX;
 
 enum cy_resource { CY_VCORES, CY_MB, CY_RESOURCES };
 
@@ -36,7 +36,7 @@ int cy_parse_amount(const char *text, enum cy_resource resource, cy_amount *amou
 		    struct cy_error *err);
 int cy_parse_duration(const char *text, cy_usec *duration, struct cy_error *err);
 int cy_parse_bool(const char *text, bool *value, struct cy_error *err);
-/* Returns the index of the word in a NULL-terminated list, in any case. */
+/* Returns the index of the word in a null-terminated list, in any case. */
 int cy_parse_keyword(const char *text, const char *const *words, struct cy_error *err);
 
 /* Prints scaled / 10^places without trailing zeros. */

@@ -118,7 +118,7 @@ static int read_word(struct cy_reader *reader, struct cy_error *err)
 /* What touches the '=' before it is a value whatever it holds. */
 static int read_words(struct cy_reader *reader, enum extent extent, struct cy_error *err)
 {
-	const char *attached = extent == END_OF_TEXT ? NULL : reader->at;
+	const char *attached = extent == END_OF_TEXT ? nullptr : reader->at;
 
 	cy_buf_truncate(&reader->value, 0);
 	for (bool first = true;; first = false) {

@@ -15,7 +15,7 @@ struct cy_reader {
 };
 
 struct cy_pair {
-	const char *key; /* NULL for an INI section, whose header is then the value */
+	const char *key; /* nullptr for an INI section, whose header is then the value */
 	const char *value;
 };
 

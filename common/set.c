@@ -8,7 +8,7 @@ cy_set *cy_set_new(void)
 
 	/* A bitmap never gives back storage that it once needed. */
 	if (!set || hwloc_bitmap_only(set, CY_MAX_CPUS - 1) < 0)
-		return NULL;
+		return nullptr;
 	hwloc_bitmap_zero(set);
 	return CY_TAKE(set);
 }

@@ -23,7 +23,7 @@ static inline void cy_set_freep(cy_set **set)
 	hwloc_bitmap_free(*set);
 }
 
-/* NULL equals only NULL. */
+/* nullptr equals only nullptr. */
 bool cy_set_equal(const cy_set *a, const cy_set *b);
 
 /* Reads a list such as "0-3,8", which may be empty. A number from `bound` up gives ERANGE. */

@@ -11,7 +11,7 @@ static inline int cy_start_thread(pthread_t *thread, void *(*run)(void *context)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	r = -pthread_create(thread, NULL, run, context);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	r = -pthread_create(thread, nullptr, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	return r;
 }

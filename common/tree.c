@@ -38,7 +38,7 @@ static void rotate_up(struct cy_tree *tree, struct cy_link *link)
 void cy_tree_add(struct cy_tree *tree, struct cy_link *link, cy_link_compare *compare)
 {
 	struct cy_link **slot = &tree->root;
-	struct cy_link *parent = NULL;
+	struct cy_link *parent = nullptr;
 
 	while (*slot) {
 		parent = *slot;
@@ -101,7 +101,7 @@ struct cy_link *cy_tree_previous(const struct cy_link *link)
 struct cy_link *cy_tree_after(const struct cy_tree *tree, const struct cy_link *probe,
 			      cy_link_compare *compare)
 {
-	struct cy_link *found = NULL;
+	struct cy_link *found = nullptr;
 
 	for (struct cy_link *link = tree->root; link;) {
 		bool after = compare(link, probe) > 0;

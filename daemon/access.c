@@ -45,5 +45,5 @@ struct cy_event_window cy_engine_events(const struct cy_engine *engine)
 
 void cy_engine_observe(struct cy_engine *engine, const struct cy_observer *observer)
 {
-	engine->observer = observer ? *observer : (struct cy_observer){ 0 };
+	engine->observer = observer ? *observer : (struct cy_observer){};
 }

@@ -26,7 +26,7 @@ struct cy_clerk {
 	struct event *patience;
 	struct cy_request *requests;
 	struct cy_request
-		*in_hand; /* the first of those, or NULL if nobody waits for the inquiry */
+		*in_hand; /* the first of those, or nullptr if nobody waits for the inquiry */
 	enum { IDLE, BUSY, OVERDUE } state;
 	struct inquiry inquiry;
 	struct cy_known_user *known_users;
@@ -57,7 +57,7 @@ struct cy_clerk *cy_clerk_new(struct event_base *loop, struct cy_engine *engine,
 	struct cy_clerk *clerk = malloc(sizeof(*clerk));
 
 	if (!clerk)
-		return NULL;
+		return nullptr;
 	*clerk = (struct cy_clerk){ engine, ready, cy_worker_new(loop, clerk),
 				    evtimer_new(loop, on_overdue, clerk) };
 	if (!clerk->worker || !clerk->patience)
@@ -91,18 +91,18 @@ static void inquire(void *context)
 							 &inquiry->error);
 	else
 		inquiry->result = cy_submitter_named(&inquiry->submitter,
-						     *inquiry->owner ? inquiry->owner : NULL,
+						     *inquiry->owner ? inquiry->owner : nullptr,
 						     &inquiry->error);
 }
 
 static void answered(void *context);
 
-/* Of a caller, or if that is NULL, of an owner. */
+/* Of a caller, or if that is nullptr, of an owner. */
 static void start_inquiry(struct cy_clerk *clerk, const struct cy_caller *caller, const char *owner)
 {
 	struct inquiry *inquiry = &clerk->inquiry;
 
-	*inquiry = caller ? (struct inquiry){ *caller, true } : (struct inquiry){ 0 };
+	*inquiry = caller ? (struct inquiry){ *caller, true } : (struct inquiry){};
 	snprintf(inquiry->owner, sizeof(inquiry->owner), "%s", owner ?: "");
 	clerk->state = BUSY;
 	evtimer_add(clerk->patience, &(struct timeval){ PATIENCE_SECONDS });
@@ -116,7 +116,7 @@ static void take_next(struct cy_clerk *clerk)
 	if (request)
 		start_inquiry(clerk,
 			      cy_engine_is_admin(clerk->engine, request->caller.uid)
-				      ? NULL
+				      ? nullptr
 				      : &request->caller,
 			      request->ask->values.owner);
 }
@@ -144,7 +144,7 @@ static void answered(void *context)
 
 void cy_clerk_submit(struct cy_clerk *clerk, struct cy_request *request)
 {
-	const char *owner = request->kind == CY_PLACE ? request->ask->values.owner : NULL;
+	const char *owner = request->kind == CY_PLACE ? request->ask->values.owner : nullptr;
 
 	if (request->kind != CY_PLACE ||
 	    (cy_engine_is_admin(clerk->engine, request->caller.uid) && !cy_owner_is_user(owner))) {
@@ -169,7 +169,7 @@ bool cy_clerk_withdraw(struct cy_clerk *clerk, struct cy_request *request)
 		return false;
 	DL_DELETE(clerk->requests, request);
 	if (clerk->in_hand == request)
-		clerk->in_hand = NULL;
+		clerk->in_hand = nullptr;
 	return true;
 }
 
@@ -179,6 +179,6 @@ uid_t cy_clerk_owner_uid(struct cy_clerk *clerk, const char *owner, uid_t otherw
 	uid_t uid = cy_owner_uid(&clerk->known_users, owner, otherwise, &overdue);
 
 	if (overdue && clerk->state == IDLE)
-		start_inquiry(clerk, NULL, owner);
+		start_inquiry(clerk, nullptr, owner);
 	return uid;
 }

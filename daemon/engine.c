@@ -8,9 +8,9 @@
 #include "daemon/store.h"
 #include "partitioner/decide.h"
 
-#define RETRY_AFTER CY_SECOND
+constexpr cy_usec RETRY_AFTER = CY_SECOND;
 /* Reads get their turn after this much work. */
-#define TIME_SLICE (CY_SECOND / 500)
+constexpr cy_usec TIME_SLICE = CY_SECOND / 500;
 
 enum { MOST_STEPS_EACH = 64 };
 
@@ -56,7 +56,7 @@ static uint64_t *failed_exits(const struct cy_engine *engine, size_t *n)
 
 static void commit(struct cy_engine *engine)
 {
-	CY_AUTO_BUF struct cy_buf line = { 0 };
+	CY_AUTO_BUF struct cy_buf line = {};
 	struct cy_plan *plan = engine->plan;
 	bool node_changed = false;
 	size_t n;
@@ -146,7 +146,7 @@ static void conclude(struct cy_engine *engine, bool keep)
 {
 	bool again = engine->result < 0 && engine->errand != CY_FOR_EXIT &&
 		     engine->errand != CY_FOR_MACHINE && engine->tries < CY_MAX_CPUS &&
-		     cy_engine_learn_unownable(engine, NULL);
+		     cy_engine_learn_unownable(engine, nullptr);
 
 	engine->tries = again ? engine->tries + 1 : 0;
 	if (again)
@@ -271,7 +271,7 @@ static void reply(struct cy_engine *engine)
 
 static struct cy_container *next_ended(struct cy_engine *engine)
 {
-	struct cy_container *container = NULL;
+	struct cy_container *container = nullptr;
 	size_t n;
 
 	/* Those that fail again go to the back, and wait for the next round. */
@@ -295,7 +295,7 @@ static void end_container(struct cy_engine *engine, struct cy_container *contain
 static void follow_machine(struct cy_engine *engine)
 {
 	struct cy_machine *machine;
-	int r = cy_host_machine(NULL, engine->enforcer, &machine, &engine->error);
+	int r = cy_host_machine(nullptr, engine->enforcer, &machine, &engine->error);
 
 	engine->machine_changed = false;
 	begin(engine, CY_FOR_MACHINE);
@@ -351,7 +351,7 @@ static void chore_done(void *context)
 static void take_in_news(struct cy_engine *engine)
 {
 	cy_enforcer_poll(engine->enforcer);
-	if (cy_engine_learn_unownable(engine, NULL))
+	if (cy_engine_learn_unownable(engine, nullptr))
 		engine->unsettled = true;
 	if (engine->watch_fd >= 0 && cy_host_has_changed(engine->watch_fd))
 		engine->machine_changed = true;

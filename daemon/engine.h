@@ -78,7 +78,8 @@ struct cy_event_window cy_engine_events(const struct cy_engine *engine);
 
 /* There is one observer. It must not submit requests. */
 struct cy_observer {
-	/* Just before a commit, while what the plan removes can still be looked at. May be NULL. */
+	/* Just before a commit, while what the plan removes can still be looked at. May be nullptr.
+	 */
 	void (*committing)(const struct cy_plan *plan, void *context);
 	/* After each commit, and after each event that came without one. */
 	void (*changed)(void *context);

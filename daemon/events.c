@@ -70,7 +70,7 @@ static struct cy_last_error *find(const struct cy_events *events, uid_t uid)
 void cy_events_refuse(struct cy_events *events, uid_t uid, const struct cy_error *err)
 {
 	struct cy_last_error *last = find(events, uid);
-	CY_AUTO_BUF struct cy_buf line = { 0 };
+	CY_AUTO_BUF struct cy_buf line = {};
 
 	cy_buf_printf(&line, "refused %s (%s, uid %u)", err->text,
 		      strerrorname_np(err->code) ?: "error", uid);

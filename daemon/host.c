@@ -57,7 +57,7 @@ bool cy_host_has_changed(int watch_fd)
 
 void cy_host_pin_daemon(const cy_set *cpus)
 {
-	cpu_set_t mask[CY_MAX_CPUS / CPU_SETSIZE] = { 0 };
+	cpu_set_t mask[CY_MAX_CPUS / CPU_SETSIZE] = {};
 	DIR *threads = opendir("/proc/self/task");
 
 	if (!threads)
@@ -66,7 +66,7 @@ void cy_host_pin_daemon(const cy_set *cpus)
 		CPU_SET_S(cpu, sizeof(mask), mask);
 	for (const struct dirent *thread; (thread = readdir(threads));)
 		if (*thread->d_name != '.')
-			sched_setaffinity((pid_t)strtol(thread->d_name, NULL, 10), sizeof(mask),
+			sched_setaffinity((pid_t)strtol(thread->d_name, nullptr, 10), sizeof(mask),
 					  mask);
 	closedir(threads);
 }

@@ -37,7 +37,7 @@ static void on_hardware(evutil_socket_t fd, short what, void *context)
 
 static int open_journal(struct cy_engine *engine, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf boot_id = { 0 };
+	CY_AUTO_BUF struct cy_buf boot_id = {};
 	int r = cy_host_boot_id(&boot_id, err)
 			?: cy_journal_open(engine->options.state, cy_buf_text(&boot_id),
 					   &engine->journal, err);
@@ -59,8 +59,8 @@ static int watch_host(struct cy_engine *engine, struct event_base *loop, struct 
 	engine->enforcer_event = event_new(loop, cy_enforcer_fd(engine->enforcer),
 					   EV_READ | EV_PERSIST | EV_ET, on_enforcer, engine);
 	return engine->watch_event && engine->enforcer_event &&
-			       event_add(engine->watch_event, NULL) == 0 &&
-			       event_add(engine->enforcer_event, NULL) == 0
+			       event_add(engine->watch_event, nullptr) == 0 &&
+			       event_add(engine->enforcer_event, nullptr) == 0
 		       ? 0
 		       : cy_fail_oom(err);
 }
@@ -68,7 +68,8 @@ static int watch_host(struct cy_engine *engine, struct event_base *loop, struct 
 static int init(struct cy_engine *engine, struct event_base *loop, struct cy_error *err)
 {
 	const char *simulate = engine->options.simulate;
-	struct cy_enforcer_options options = { .cgroup = simulate ? NULL : engine->options.cgroup,
+	struct cy_enforcer_options options = { .cgroup =
+						       simulate ? nullptr : engine->options.cgroup,
 					       .report = on_report,
 					       .context = engine };
 	struct cy_machine *machine;
@@ -83,7 +84,7 @@ static int init(struct cy_engine *engine, struct event_base *loop, struct cy_err
 		return r;
 	engine->model = cy_model_new(machine, cy_enforcer_idle_branch(engine->enforcer));
 	cy_machine_unref(machine);
-	engine->plan = engine->model ? cy_plan_new(engine->model) : NULL;
+	engine->plan = engine->model ? cy_plan_new(engine->model) : nullptr;
 	engine->worker = cy_worker_new(loop, engine);
 	engine->clerk = cy_clerk_new(loop, engine, cy_engine_enqueue);
 	engine->timer = evtimer_new(loop, on_timer, engine);
@@ -197,7 +198,7 @@ void cy_engine_reload(struct cy_engine *engine)
 
 static void report_restored(struct cy_engine *engine)
 {
-	CY_AUTO_BUF struct cy_buf line = { 0 };
+	CY_AUTO_BUF struct cy_buf line = {};
 	const struct cy_plan *plan = engine->plan;
 
 	cy_engine_report(engine, LOG_INFO, "started on CPUs %s with %u placements",

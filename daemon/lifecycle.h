@@ -7,9 +7,9 @@
 
 struct cy_engine_options {
 	const char *cgroup;
-	const char *simulate; /* a machine's description; NULL for the real one */
-	const char *state;    /* NULL: keep none */
-	const char *config;   /* NULL: read none */
+	const char *simulate; /* a machine's description; nullptr for the real one */
+	const char *state;    /* nullptr: keep none */
+	const char *config;   /* nullptr: read none */
 	bool config_may_be_missing;
 };
 

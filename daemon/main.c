@@ -57,7 +57,7 @@ static bool listen_for(struct daemon *daemon, int slot, int fd, short what,
 	daemon->events[slot] =
 		event_new(daemon->loop, fd, (short)(what | EV_PERSIST), callback, daemon);
 	return daemon->events[slot] &&
-	       event_add(daemon->events[slot], every ? &interval : NULL) == 0;
+	       event_add(daemon->events[slot], every ? &interval : nullptr) == 0;
 }
 
 static void finish_work(struct daemon *daemon)

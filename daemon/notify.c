@@ -23,5 +23,5 @@ cy_usec cy_watchdog_interval(void)
 	const char *timeout = getenv("WATCHDOG_USEC");
 	int64_t usec;
 
-	return timeout && cy_parse_int(timeout, 0, INT64_MAX, &usec, NULL) == 0 ? usec / 3 : 0;
+	return timeout && cy_parse_int(timeout, 0, INT64_MAX, &usec, nullptr) == 0 ? usec / 3 : 0;
 }

@@ -27,7 +27,7 @@ static const char usage[] =
 	"\n"
 	"SIGHUP applies the config file. SIGTERM unmounts, and containers keep their cores.\n";
 
-static _Noreturn void bad_usage(const char *problem)
+[[noreturn]] static void bad_usage(const char *problem)
 {
 	if (problem)
 		cy_log(LOG_ERR, "%s", problem);
@@ -62,26 +62,26 @@ static void take_option(struct cy_options *options, int letter)
 		puts("cpuyardd " PACKAGE_VERSION);
 		exit(EXIT_SUCCESS);
 	default:
-		bad_usage(NULL);
+		bad_usage(nullptr);
 	}
 }
 
 struct cy_options cy_options_parse(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "state", required_argument, NULL, 's' },
-		{ "cgroup", required_argument, NULL, 'g' },
-		{ "simulate", required_argument, NULL, 't' },
-		{ "reset", no_argument, NULL, 'r' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
+		{ "config", required_argument, nullptr, 'c' },
+		{ "state", required_argument, nullptr, 's' },
+		{ "cgroup", required_argument, nullptr, 'g' },
+		{ "simulate", required_argument, nullptr, 't' },
+		{ "reset", no_argument, nullptr, 'r' },
+		{ "help", no_argument, nullptr, 'h' },
+		{ "version", no_argument, nullptr, 'V' },
+		{},
 	};
-	struct cy_options options = { 0 };
+	struct cy_options options = {};
 	struct cy_engine_options *engine = &options.engine;
 
-	for (int letter; (letter = getopt_long(argc, argv, "hV", known, NULL)) != -1;)
+	for (int letter; (letter = getopt_long(argc, argv, "hV", known, nullptr)) != -1;)
 		take_option(&options, letter);
 	if (argc - optind > 1)
 		bad_usage("there can be only one mount");
@@ -101,9 +101,9 @@ struct cy_options cy_options_parse(int argc, char **argv)
 static char *absolute(const char *path)
 {
 	CY_AUTO_FREE char *head = strdup(path);
-	CY_AUTO_FREE char *above = NULL;
-	char *whole = realpath(path, NULL);
-	char *slash = head ? strrchr(head, '/') : NULL;
+	CY_AUTO_FREE char *above = nullptr;
+	char *whole = realpath(path, nullptr);
+	char *slash = head ? strrchr(head, '/') : nullptr;
 
 	if (whole || !head || cy_streq(path, ".") || cy_streq(path, "/"))
 		return whole;
@@ -114,7 +114,7 @@ static char *absolute(const char *path)
 		return CY_TAKE(above);
 	if (!above || asprintf(&whole, "%s/%s", cy_streq(above, "/") ? "" : above,
 			       slash ? slash + 1 : head) < 0)
-		return NULL;
+		return nullptr;
 	return whole;
 }
 
@@ -127,8 +127,8 @@ int cy_options_check_paths(const struct cy_options *options, struct cy_error *er
 	for (size_t i = 0; mount && i < CY_COUNT(paths); i++) {
 		CY_AUTO_FREE char *path = paths[i] && (i < 2 || access(paths[i], F_OK) == 0)
 						  ? absolute(paths[i])
-						  : NULL;
-		const char *rest = path ? cy_skip_prefix(path, mount) : NULL;
+						  : nullptr;
+		const char *rest = path ? cy_skip_prefix(path, mount) : nullptr;
 
 		if (rest && (*rest == '/' || !*rest))
 			return cy_fail(

@@ -8,7 +8,7 @@
 
 int cy_find_device(const struct cy_engine *engine, struct cy_spec *values, struct cy_error *err)
 {
-	CY_AUTO_SET cy_set *nodes = values->near ? cy_set_new() : NULL;
+	CY_AUTO_SET cy_set *nodes = values->near ? cy_set_new() : nullptr;
 	int r;
 
 	if (!values->near)
@@ -95,7 +95,7 @@ static int find_container(const struct cy_engine *engine, const struct cy_reques
 {
 	*container = request->name && *request->name
 			     ? cy_model_container(engine->model, request->name)
-			     : NULL;
+			     : nullptr;
 	if (request->serial && (!*container || (*container)->serial != request->serial))
 		return cy_fail(err, ESTALE, "the placement has ended since it was opened");
 	return 0;
@@ -104,7 +104,7 @@ static int find_container(const struct cy_engine *engine, const struct cy_reques
 static int plan_place(struct cy_engine *engine, const struct cy_request *request,
 		      struct cy_error *err)
 {
-	CY_AUTO(resolved_clear) struct resolved resolved = { 0 };
+	CY_AUTO(resolved_clear) struct resolved resolved = {};
 	const struct cy_ask *ask = request->ask;
 	bool unnamed = request->explanation && !(request->name && *request->name);
 	struct cy_container *container;
@@ -151,7 +151,7 @@ static int resolve_standing(struct cy_engine *engine, const struct cy_request *r
 			    struct cy_config_placement *placement, struct cy_submitter *submitter,
 			    struct cy_error *err)
 {
-	CY_AUTO(resolved_clear) struct resolved resolved = { 0 };
+	CY_AUTO(resolved_clear) struct resolved resolved = {};
 	struct cy_spec *values = &placement->ask.values;
 	int r = cy_submitter_named(submitter, values->owner, err);
 
@@ -164,7 +164,7 @@ static int resolve_standing(struct cy_engine *engine, const struct cy_request *r
 	free(values->owner);
 	values->cgroup = CY_TAKE(resolved.cgroup);
 	values->near_nodes = CY_TAKE(resolved.ask.values.near_nodes);
-	values->owner = submitter->name ? strdup(submitter->name) : NULL;
+	values->owner = submitter->name ? strdup(submitter->name) : nullptr;
 	placement->aliases = (const char *const *)submitter->aliases;
 	return submitter->name && !values->owner ? cy_fail_oom(err) : 0;
 }
@@ -172,8 +172,8 @@ static int resolve_standing(struct cy_engine *engine, const struct cy_request *r
 static int plan_config(struct cy_engine *engine, const struct cy_request *request,
 		       struct cy_error *err)
 {
-	CY_AUTO_CONFIG struct cy_config config = { 0 };
-	CY_AUTO_FREE struct cy_submitter *submitters = NULL;
+	CY_AUTO_CONFIG struct cy_config config = {};
+	CY_AUTO_FREE struct cy_submitter *submitters = nullptr;
 	size_t n = 0;
 	int r = cy_config_parse(&config, request->text ?: "", request->length, err);
 
@@ -229,6 +229,6 @@ int cy_plan_request(struct cy_engine *engine, const struct cy_request *request,
 		return plan_config(engine, request, err);
 	if (request->kind == CY_MAKE_QUEUE)
 		return cy_decide_make_queue(engine->plan, request->name, err);
-	return request->kind == CY_SET_NODE ? plan_setting(engine, request, NULL, err)
+	return request->kind == CY_SET_NODE ? plan_setting(engine, request, nullptr, err)
 					    : plan_queue(engine, request, err);
 }

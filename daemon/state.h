@@ -15,7 +15,7 @@ struct cy_engine {
 	uid_t uid;
 	struct cy_model *model;
 	struct cy_enforcer *enforcer;
-	struct cy_journal *journal; /* NULL if no state is kept */
+	struct cy_journal *journal; /* nullptr if no state is kept */
 	struct cy_worker *worker;
 	struct cy_clerk *clerk;
 	struct cy_events events;

@@ -48,7 +48,7 @@ static void store_container(const struct cy_change *change, struct cy_batch *bat
 
 void cy_store_plan(const struct cy_plan *plan, struct cy_batch *batch)
 {
-	CY_AUTO_BUF struct cy_buf value = { 0 };
+	CY_AUTO_BUF struct cy_buf value = {};
 
 	for (size_t i = 0; i < plan->n_changes; i++) {
 		const struct cy_change *change = &plan->changes[i];
@@ -106,7 +106,7 @@ static int restore_serial(struct restoring *restoring, const char *id, const cha
 static int restore_digest(struct restoring *restoring, const char *name, const char *value,
 			  struct cy_error *err)
 {
-	restoring->engine->config_digest = strtoull(value, NULL, 16);
+	restoring->engine->config_digest = strtoull(value, nullptr, 16);
 	return 0;
 }
 
@@ -128,7 +128,7 @@ static int restore_placement(struct restoring *restoring, const char *id, const 
 {
 	bool member = false;
 
-	cy_outcome_peek(value, &(uint64_t){ 0 }, &member);
+	cy_outcome_peek(value, &(uint64_t){}, &member);
 	return member == restoring->members ? cy_outcome_restore(restoring->plan, id, value, err)
 					    : 0;
 }
@@ -137,7 +137,7 @@ static int restore_placement(struct restoring *restoring, const char *id, const 
 static int restore_standing(struct restoring *restoring, const char *id, const char *value,
 			    struct cy_error *err)
 {
-	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = {};
 	struct cy_placing placing = { id, &ask, .standing = true };
 	struct cy_queue *leaf;
 	int r;
@@ -203,7 +203,7 @@ int cy_store_restore(struct cy_engine *engine, struct cy_error *err)
 		if (r == 0 && !root->children.root)
 			r = cy_queue_ensure(plan, CY_DEFAULT_QUEUE, &queue, err);
 	}
-	plan->subject = NULL;
+	plan->subject = nullptr;
 	return r ?: cy_mend_containers(plan, err);
 }
 
@@ -215,7 +215,7 @@ static int forget(const char *key, const char *value, void *batch, struct cy_err
 
 int cy_store_forget_placements(struct cy_journal *journal, struct cy_error *err)
 {
-	CY_AUTO_BATCH struct cy_batch batch = { 0 };
+	CY_AUTO_BATCH struct cy_batch batch = {};
 
 	return cy_journal_replay(journal, PLACEMENT, forget, &batch, err)
 		       ?: cy_journal_append(journal, &batch, err);

@@ -13,7 +13,7 @@
 
 enum { MOST_GROUPS = 1024, USERS_KEPT = 4096 };
 
-#define UNKNOWN_FOR (5 * CY_SECOND)
+constexpr cy_usec UNKNOWN_FOR = 5 * CY_SECOND;
 
 /* Guards the C library's one copy of the last user and group that it found. */
 static pthread_mutex_t directory = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +25,7 @@ struct cy_known_user {
 	char name[];
 };
 
-static bool CY_PRINTF(2, 3) add_alias(struct cy_submitter *submitter, const char *format, ...)
+CY_PRINTF(2, 3) static bool add_alias(struct cy_submitter *submitter, const char *format, ...)
 {
 	char **aliases =
 		reallocarray(submitter->aliases, submitter->n_aliases + 2, sizeof(*aliases));
@@ -39,7 +39,7 @@ static bool CY_PRINTF(2, 3) add_alias(struct cy_submitter *submitter, const char
 	length = vasprintf(&aliases[submitter->n_aliases], format, args);
 	va_end(args);
 	submitter->n_aliases += length >= 0;
-	aliases[submitter->n_aliases] = NULL;
+	aliases[submitter->n_aliases] = nullptr;
 	return length >= 0;
 }
 
@@ -70,7 +70,7 @@ static bool add_user(struct cy_submitter *submitter, uid_t uid)
 	int n = MOST_GROUPS;
 	bool ok = true;
 
-	if (user && cy_parse_submitter(user->pw_name, strlen(user->pw_name), NULL) == 0)
+	if (user && cy_parse_submitter(user->pw_name, strlen(user->pw_name), nullptr) == 0)
 		ok = add_alias(submitter, "%s", user->pw_name);
 	if (!ok || !add_alias(submitter, "%u", uid))
 		return false;
@@ -87,7 +87,7 @@ static bool add_user(struct cy_submitter *submitter, uid_t uid)
 /* A service may have been given groups that the system does not list for its user. */
 static bool add_groups_of(struct cy_submitter *submitter, pid_t pid)
 {
-	CY_AUTO_BUF struct cy_buf groups = { 0 };
+	CY_AUTO_BUF struct cy_buf groups = {};
 	const char *at;
 	char *end;
 	bool ok = true;
@@ -122,7 +122,7 @@ static bool find_uid(const char *name, uid_t *uid)
 	const struct passwd *user;
 	int64_t number;
 
-	if (cy_parse_int(name, 0, UINT32_MAX - 1, &number, NULL) == 0) {
+	if (cy_parse_int(name, 0, UINT32_MAX - 1, &number, nullptr) == 0) {
 		*uid = number;
 		return true;
 	}
@@ -165,7 +165,7 @@ void cy_submitter_clear(struct cy_submitter *submitter)
 	while (submitter->n_aliases)
 		free(submitter->aliases[--submitter->n_aliases]);
 	free(submitter->aliases);
-	*submitter = (struct cy_submitter){ 0 };
+	*submitter = (struct cy_submitter){};
 }
 
 static void remember(struct cy_known_user **known, const char *name, uid_t uid, cy_usec until)

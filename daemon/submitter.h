@@ -4,9 +4,9 @@
 #include "enforce/enforcer.h"
 
 struct cy_submitter {
-	char *name;	/* as `owner` shows it; NULL for root */
+	char *name;	/* as `owner` shows it; nullptr for root */
 	uid_t uid;	/* 0 for root and for ns:NAME */
-	char **aliases; /* all that it answers to in `submitters`, ending in NULL */
+	char **aliases; /* all that it answers to in `submitters`, ending in nullptr */
 	size_t n_aliases;
 };
 
@@ -20,7 +20,7 @@ static inline bool cy_owner_is_user(const char *owner)
 /* Into a zeroed submitter, which must be cleared either way. From any thread. */
 int cy_submitter_of_caller(struct cy_submitter *submitter, const struct cy_caller *caller,
 			   struct cy_error *err);
-/* The value of owner=, or NULL for root. */
+/* The value of owner=, or nullptr for root. */
 int cy_submitter_named(struct cy_submitter *submitter, const char *name, struct cy_error *err);
 /* Whether a value of owner= is its name or its number. */
 bool cy_submitter_is(const struct cy_submitter *submitter, const char *owner);

@@ -25,7 +25,7 @@ static void *run(void *argument)
 		sem_post(&worker->finished);
 		eventfd_write(worker->wake_fd, 1);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void on_finished(evutil_socket_t fd, short what, void *argument)
@@ -42,7 +42,7 @@ struct cy_worker *cy_worker_new(struct event_base *loop, void *context)
 	struct cy_worker *worker = calloc(1, sizeof(*worker));
 
 	if (!worker)
-		return NULL;
+		return nullptr;
 	worker->context = context;
 	sem_init(&worker->started, 0, 0);
 	sem_init(&worker->finished, 0, 0);
@@ -50,7 +50,7 @@ struct cy_worker *cy_worker_new(struct event_base *loop, void *context)
 	if (worker->wake_fd >= 0)
 		worker->woken =
 			event_new(loop, worker->wake_fd, EV_READ | EV_PERSIST, on_finished, worker);
-	worker->has_thread = worker->woken && event_add(worker->woken, NULL) == 0 &&
+	worker->has_thread = worker->woken && event_add(worker->woken, nullptr) == 0 &&
 			     cy_start_thread(&worker->thread, run, worker) == 0;
 	if (!worker->has_thread)
 		cy_worker_free(CY_TAKE(worker));
@@ -62,8 +62,8 @@ void cy_worker_free(struct cy_worker *worker)
 	if (!worker)
 		return;
 	if (worker->has_thread) {
-		cy_worker_start(worker, NULL, NULL);
-		pthread_join(worker->thread, NULL);
+		cy_worker_start(worker, nullptr, nullptr);
+		pthread_join(worker->thread, nullptr);
 	}
 	if (worker->woken)
 		event_free(worker->woken);

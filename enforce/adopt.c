@@ -71,7 +71,7 @@ int cy_enforcer_resolve_cgroup(struct cy_enforcer *enforcer, const char *value,
 bool cy_adopted_exists(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
 	/* A standing placement may be left over from a start on another subtree. */
-	if (check_path(enforcer, site->key, NULL) < 0)
+	if (check_path(enforcer, site->key, nullptr) < 0)
 		return false;
 	for (unsigned int h = 0; h < enforcer->mounts.n; h++)
 		if (!cy_is_made(enforcer, site->dir[h]) && cy_cg_exists(site->dir[h]))
@@ -133,7 +133,7 @@ static enum need need_below(const struct cy_enforcer *enforcer, const char *path
 /* The mirror of an empty cgroup can wait, and must: a runtime may be about to make it itself. */
 static bool wants_mirrors(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	CY_AUTO_PIDS struct cy_pids members = { 0 };
+	CY_AUTO_PIDS struct cy_pids members = {};
 	bool missing = false;
 
 	for (unsigned int h = 0; h <= enforcer->mounts.of[CY_CPUACCT]; h++)
@@ -179,17 +179,18 @@ int cy_adopted_prepare(struct cy_enforcer *enforcer, const struct cy_site *site,
 
 void cy_adopted_unpin(struct cy_enforcer *enforcer, struct cy_site *site)
 {
-	CY_AUTO_PIDS struct cy_pids members = { 0 };
+	CY_AUTO_PIDS struct cy_pids members = {};
 	struct cy_location location;
 
 	site->gathered = cy_site_members(enforcer, site, &members) == 0 && members.n;
 	cy_for_each_pid(pid, &members) {
 		bool found = cy_mounts_locate(&enforcer->mounts, pid, &location) == 0;
-		const struct cy_site *holder = found ? cy_site_holding(enforcer, &location) : NULL;
+		const struct cy_site *holder =
+			found ? cy_site_holding(enforcer, &location) : nullptr;
 
 		site->gathered &= found && cy_site_contains(enforcer, site, &location);
 		if (found && pid != getpid() && (!holder || holder == site))
-			cy_affinity_enter(enforcer, site, pid, location.dir[0].text, NULL);
+			cy_affinity_enter(enforcer, site, pid, location.dir[0].text, nullptr);
 	}
 }
 
@@ -205,7 +206,7 @@ void cy_adopted_release(struct cy_enforcer *enforcer, const struct cy_site *site
 		if (cy_path_is_ours(enforcer, level.text) || (holder && holder->in_force))
 			break;
 		if (need != NO_QUOTA)
-			cy_knobs_lift_quota(enforcer, level.text, false, NULL);
+			cy_knobs_lift_quota(enforcer, level.text, false, nullptr);
 		if (need != NOTHING)
 			continue;
 		enforcer->backend->close(enforcer, CY_DIR_OF(mounts, 0, level.text));
@@ -223,7 +224,7 @@ static int watch_one(const char *dir, void *context)
 {
 	const struct watching *watching = context;
 
-	cy_watch(watching->enforcer, watching->cell, dir, NULL);
+	cy_watch(watching->enforcer, watching->cell, dir, nullptr);
 	return 0;
 }
 

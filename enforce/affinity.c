@@ -18,7 +18,7 @@ static int note_one(pid_t thread, void *context)
 {
 	const struct entry *entry = context;
 	struct cy_notes *notes = &entry->enforcer->notes;
-	CY_AUTO_BUF struct cy_buf pin = { 0 };
+	CY_AUTO_BUF struct cy_buf pin = {};
 	bool pinned = cy_pin_of(entry->enforcer, thread, entry->allowed, entry->wanted) &&
 		      cy_pin_print(thread, entry->wanted, &pin) == 0;
 
@@ -39,10 +39,10 @@ static int clear_one(pid_t thread, void *context)
 	if (original)
 		cy_note_put(notes, ORIGINAL(entry->site->key, thread), original);
 	if (entry->from && !cy_streq(entry->from->key, entry->site->key))
-		cy_step_drop_note(entry->enforcer, ORIGINAL(entry->from->key, thread), NULL);
+		cy_step_drop_note(entry->enforcer, ORIGINAL(entry->from->key, thread), nullptr);
 	if (before)
 		cy_notes_flush_eventually(notes);
-	return cy_pin_set(entry->enforcer, thread, NULL) == -ESRCH ? -ESRCH : pinned;
+	return cy_pin_set(entry->enforcer, thread, nullptr) == -ESRCH ? -ESRCH : pinned;
 }
 
 static void for_each_thread(struct entry entry, pid_t pid, const char *cpuset,
@@ -78,18 +78,18 @@ static void restore(struct cy_enforcer *enforcer, pid_t thread, const char *note
 
 void cy_affinity_revert(struct cy_enforcer *enforcer, pid_t pid)
 {
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
 
 	cy_process_threads(pid, &threads);
 	cy_for_each_pid(thread, &threads) {
 		restore(enforcer, thread, BEFORE_ENTRY(thread), false);
-		cy_note_put(&enforcer->notes, BEFORE_ENTRY(thread), NULL);
+		cy_note_put(&enforcer->notes, BEFORE_ENTRY(thread), nullptr);
 	}
 }
 
 void cy_affinity_leave(struct cy_enforcer *enforcer, const char *key, pid_t pid, bool only_noted)
 {
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
 
 	cy_process_threads(pid, &threads);
 	cy_for_each_pid(thread, &threads)

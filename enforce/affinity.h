@@ -8,7 +8,7 @@
 void cy_affinity_note(struct cy_enforcer *enforcer, pid_t pid, const char *cpuset);
 /*
  * Notes and clears what the threads of a process, which is in this cpuset, have set for themselves.
- * `from` is the site that it is in, or NULL.
+ * `from` is the site that it is in, or nullptr.
  */
 void cy_affinity_enter(struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid,
 		       const char *cpuset, const struct cy_site *from);

@@ -33,12 +33,12 @@ const char *cy_path_within(const char *path, const char *top)
 {
 	const char *rest = cy_skip_prefix(path, top);
 
-	return rest && (!*rest || *rest == '/') ? rest : NULL;
+	return rest && (!*rest || *rest == '/') ? rest : nullptr;
 }
 
 struct cy_path cy_path_down(const char *path, size_t skip)
 {
-	const char *slash = path[skip] ? strchr(path + skip + 1, '/') : NULL;
+	const char *slash = path[skip] ? strchr(path + skip + 1, '/') : nullptr;
 
 	return cy_path("%.*s", slash ? (int)(slash - path) : 0, path);
 }
@@ -60,7 +60,7 @@ int cy_pids_add(struct cy_pids *pids, pid_t pid)
 
 int cy_pids_read(struct cy_pids *pids, const char *dir, const char *file)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r = cy_cg_read(dir, file, &text);
 	char *end;
 
@@ -94,13 +94,13 @@ void cy_pids_tidy(struct cy_pids *pids)
 
 const pid_t *cy_pids_find(const struct cy_pids *pids, pid_t pid)
 {
-	return pids->n ? bsearch(&pid, pids->at, pids->n, sizeof(pid), compare_pids) : NULL;
+	return pids->n ? bsearch(&pid, pids->at, pids->n, sizeof(pid), compare_pids) : nullptr;
 }
 
 void cy_pids_free(struct cy_pids *pids)
 {
 	free(pids->at);
-	*pids = (struct cy_pids){ 0 };
+	*pids = (struct cy_pids){};
 }
 
 bool cy_cg_exists(const char *dir)
@@ -144,7 +144,7 @@ int cy_cg_read(const char *dir, const char *file, struct cy_buf *text)
 
 int64_t cy_cg_parse_int(const char *text)
 {
-	int64_t number = strtoll(text, NULL, 10);
+	int64_t number = strtoll(text, nullptr, 10);
 
 	return cy_skip_prefix(text, "max") || number < 0 || number > CY_UNLIMITED / 2 ? CY_UNLIMITED
 										      : number;
@@ -152,7 +152,7 @@ int64_t cy_cg_parse_int(const char *text)
 
 int cy_cg_read_int(const char *dir, const char *file, int64_t *number)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r = cy_cg_read(dir, file, &text);
 
 	if (r == 0)
@@ -162,8 +162,8 @@ int cy_cg_read_int(const char *dir, const char *file, int64_t *number)
 
 int cy_cg_parse_set(const char *text, cy_set *set)
 {
-	CY_AUTO_SET cy_set *parsed = NULL;
-	int r = cy_parse_set(text, CY_MAX_CPUS, &parsed, NULL);
+	CY_AUTO_SET cy_set *parsed = nullptr;
+	int r = cy_parse_set(text, CY_MAX_CPUS, &parsed, nullptr);
 
 	if (r == 0)
 		hwloc_bitmap_copy(set, parsed);
@@ -172,7 +172,7 @@ int cy_cg_parse_set(const char *text, cy_set *set)
 
 int cy_cg_read_set(const char *dir, const char *file, cy_set *set)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	return cy_cg_read(dir, file, &text) ?: cy_cg_parse_set(text.data, set);
 }
@@ -191,7 +191,7 @@ int64_t cy_cg_field(const char *text, const char *key)
 {
 	for (const char *at = text; (at = strstr(at, key)); at++)
 		if (at == text || at[-1] == '\n' || at[-1] == ' ')
-			return strtoll(at + strlen(key), NULL, 10);
+			return strtoll(at + strlen(key), nullptr, 10);
 	return 0;
 }
 
@@ -234,7 +234,7 @@ int cy_cg_children(const char *dir, struct cy_buf *names)
 
 int cy_cg_walk(const char *dir, int (*visit)(const char *dir, void *context), void *context)
 {
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 	int r = list_folders(dir, &names);
 
 	if (cy_is_gone(r))
@@ -271,7 +271,7 @@ static int remove_one(const char *dir, void *context)
 
 int cy_cg_remove(const char *dir)
 {
-	return remove_one(dir, NULL) < 0 ? cy_cg_walk(dir, remove_one, NULL) : 0;
+	return remove_one(dir, nullptr) < 0 ? cy_cg_walk(dir, remove_one, nullptr) : 0;
 }
 
 int cy_refused(struct cy_error *err, int r, const char *format, ...)

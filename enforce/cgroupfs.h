@@ -13,16 +13,16 @@ enum {
 	CY_DIR_MAX = 800, /* leaves room for a file's name, and for a note's key around both */
 };
 
-#define CY_UNLIMITED INT64_MAX
+constexpr int64_t CY_UNLIMITED = INT64_MAX;
 
 /* Lives until the end of the statement. One that would be too long names nothing that exists. */
 struct cy_path {
 	char text[CY_PATH_MAX];
 };
 
-struct cy_path cy_path(const char *format, ...) CY_PRINTF(1, 2);
+CY_PRINTF(1, 2) struct cy_path cy_path(const char *format, ...);
 struct cy_path cy_path_parent(const char *path);
-/* What follows `top` in a path that is at or below it, or NULL. */
+/* What follows `top` in a path that is at or below it, or nullptr. */
 const char *cy_path_within(const char *path, const char *top);
 
 #define CY_PATH(...) (cy_path(__VA_ARGS__).text)
@@ -89,4 +89,4 @@ int cy_cg_members(const char *dir, const char *file, struct cy_pids *pids);
 int cy_cg_remove(const char *dir);
 
 /* Says what the kernel refused and why, with the errno that the writer should see. */
-int cy_refused(struct cy_error *err, int r, const char *format, ...) CY_PRINTF(3, 4);
+CY_PRINTF(3, 4) int cy_refused(struct cy_error *err, int r, const char *format, ...);

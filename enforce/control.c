@@ -29,7 +29,7 @@ static int read_loan(struct cy_control *control)
 	const char *note =
 		cy_note_get(&control->enforcer->notes, CY_LOAN_NOTE(control->dir, control->file));
 	const char *current = cy_buf_text(&control->current);
-	CY_AUTO_BUF struct cy_buf copy = { 0 };
+	CY_AUTO_BUF struct cy_buf copy = {};
 	const char *lines[LINES];
 	int r = note ? find_inode(control) : 0;
 
@@ -37,7 +37,7 @@ static int read_loan(struct cy_control *control)
 		return r;
 	if (cy_note_split(note, &copy, lines, LINES) < 0)
 		return -ENOMEM;
-	control->on_loan = note && strtoull(lines[INODE], NULL, 10) == control->inode;
+	control->on_loan = note && strtoull(lines[INODE], nullptr, 10) == control->inode;
 	control->overwritten =
 		control->on_loan && !cy_streq(current, lines[WRITTEN]) &&
 		(control->enforcer->recovered || !cy_streq(current, lines[PREVIOUS]));
@@ -69,7 +69,7 @@ static int write_value(struct cy_control *control, const char *value, struct cy_
 	if (cy_streq(was, value))
 		return 0;
 	r = cy_step_write(enforcer, control->dir, control->file,
-			  control->tenure == CY_FRESH ? NULL : was, value, err);
+			  control->tenure == CY_FRESH ? nullptr : was, value, err);
 	if (r < 0)
 		return r;
 	if (enforcer->pass.mending && (control->tenure == CY_OURS || control->overwritten))
@@ -83,7 +83,7 @@ static int write_value(struct cy_control *control, const char *value, struct cy_
 
 int cy_control_set(struct cy_control *control, const char *value, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf note = { 0 };
+	CY_AUTO_BUF struct cy_buf note = {};
 	const char *current = cy_buf_text(&control->current);
 	int r;
 
@@ -108,7 +108,7 @@ int cy_control_set(struct cy_control *control, const char *value, struct cy_erro
 		cy_buf_truncate(&note, note.length - strlen(value));
 		cy_buf_puts(&note, cy_buf_text(&control->current));
 		cy_step_note(control->enforcer, CY_LOAN_NOTE(control->dir, control->file),
-			     note.data, NULL);
+			     note.data, nullptr);
 	}
 	control->on_loan = true;
 	return r;
@@ -152,7 +152,7 @@ int cy_return_control(struct cy_enforcer *enforcer, const char *dir, const char 
 		return 0;
 	r = cy_control_open(&control);
 	if (cy_is_gone(r))
-		return cy_step_note(enforcer, CY_LOAN_NOTE(dir, file), NULL, err);
+		return cy_step_note(enforcer, CY_LOAN_NOTE(dir, file), nullptr, err);
 	return r < 0 ? cy_refused(err, r, "read %s/%s", dir, file)
 		     : cy_control_return(&control, err);
 }
@@ -166,5 +166,5 @@ void cy_give_back_control(struct cy_enforcer *enforcer, const char *dir, const c
 		cy_report(enforcer, "%s; trying again each second", err.text);
 	if (failed)
 		enforcer->last_trouble = err;
-	cy_note_put(&enforcer->notes, CY_OWED_NOTE(dir, file), failed ? "" : NULL);
+	cy_note_put(&enforcer->notes, CY_OWED_NOTE(dir, file), failed ? "" : nullptr);
 }

@@ -36,7 +36,7 @@ static int open_subtree(struct cy_enforcer *enforcer, const char *path, struct c
 	enforcer->misplaced = has_loans(enforcer);
 	if (enforcer->misplaced)
 		return cy_subtree_open(enforcer, earlier.text, err);
-	if (cy_subtree_open(enforcer, earlier.text, NULL) == 0)
+	if (cy_subtree_open(enforcer, earlier.text, nullptr) == 0)
 		cy_subtree_vacate(enforcer);
 	cy_subtree_close(enforcer);
 	return cy_subtree_open(enforcer, path, err);
@@ -137,7 +137,7 @@ void cy_enforcer_free(struct cy_enforcer *enforcer)
 		cy_cell_free(enforcer, enforcer->rolls[CY_ALL]);
 	cy_watch_start_over(enforcer);
 	if (enforcer->watcher)
-		cy_watch_sweep(enforcer, NULL);
+		cy_watch_sweep(enforcer, nullptr);
 	if (enforcer->unownable)
 		cy_blockers_review(enforcer, "");
 	cy_sampler_free(enforcer->sampler);
@@ -304,7 +304,7 @@ static int recover_nothing(struct cy_enforcer *enforcer, const struct cy_machine
 {
 	struct cy_layout *layout = &nothing->layout;
 	CY_AUTO_SET cy_set *mems = cy_set_new();
-	struct cy_machine *machine = NULL;
+	struct cy_machine *machine = nullptr;
 	int r = mems && cy_layout_init(layout) == 0 ? 0 : cy_fail_oom(err);
 
 	r = r ?: cy_enforcer_allowed(enforcer, layout->managed, mems, err);
@@ -327,7 +327,7 @@ static int recover_nothing(struct cy_enforcer *enforcer, const struct cy_machine
 
 int cy_enforcer_reset(struct cy_enforcer *enforcer, struct cy_error *err)
 {
-	struct cy_plan nothing = { 0 };
+	struct cy_plan nothing = {};
 	struct cy_machine *whole;
 	int r = enforcer->backend ? cy_machine_discover(&whole, err) : 1;
 

@@ -13,8 +13,8 @@
 struct cy_enforcer;
 
 struct cy_enforcer_options {
-	const char *cgroup;	    /* the subtree to govern; NULL: simulate, and enforce nothing */
-	struct cy_journal *journal; /* for what giving back needs; NULL only when simulating */
+	const char *cgroup; /* the subtree to govern; nullptr: simulate, and enforce nothing */
+	struct cy_journal *journal; /* for what giving back needs; nullptr only when simulating */
 	/* Something that belongs in `events`. Called on the main thread. */
 	void (*report)(const char *line, void *context);
 	void *context;
@@ -39,7 +39,7 @@ int cy_enforcer_reset(struct cy_enforcer *enforcer, struct cy_error *err);
  */
 int cy_enforcer_allowed(struct cy_enforcer *enforcer, cy_set *cpus, cy_set *mems,
 			struct cy_error *err);
-/* The cgroup path of the idle branch; NULL when simulating. */
+/* The cgroup path of the idle branch; nullptr when simulating. */
 const char *cy_enforcer_idle_branch(const struct cy_enforcer *enforcer);
 /*
  * Main, idle, cheap. The CPUs that a foreign cgroup cannot do without. When a plan fails and this
@@ -99,7 +99,7 @@ int cy_enforcer_fd(const struct cy_enforcer *enforcer);
  */
 void cy_enforcer_poll(struct cy_enforcer *enforcer);
 /*
- * Main, idle. A container whose last process has gone, each once; or NULL. A standing placement
+ * Main, idle. A container whose last process has gone, each once; or nullptr. A standing placement
  * comes out only after it was killed.
  */
 struct cy_container *cy_enforcer_next_ended(struct cy_enforcer *enforcer);

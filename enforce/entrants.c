@@ -16,7 +16,7 @@ struct cy_entrants {
 	struct entrant {
 		struct cy_process process;
 		int pidfd;
-	} * held; /* in the same order */
+	} *held; /* in the same order */
 	size_t n_held;
 };
 
@@ -98,7 +98,7 @@ static int take_hold(const struct cy_pidns *namespace, pid_t theirs, pid_t pid,
 static int take_hold_of_all(struct cy_entrants *entrants, struct cy_error *err)
 {
 	struct cy_pids *named = &entrants->named;
-	CY_AUTO_FREE pid_t *ours = NULL;
+	CY_AUTO_FREE pid_t *ours = nullptr;
 	struct cy_pidns namespace;
 	int r = 0;
 
@@ -112,7 +112,7 @@ static int take_hold_of_all(struct cy_entrants *entrants, struct cy_error *err)
 		return cy_fail_oom(err);
 	cy_pids_tidy(named);
 	ours = calloc(named->n, sizeof(*ours));
-	entrants->held = ours ? calloc(named->n, sizeof(*entrants->held)) : NULL;
+	entrants->held = ours ? calloc(named->n, sizeof(*entrants->held)) : nullptr;
 	if (!entrants->held)
 		return cy_fail_oom(err);
 	cy_pidns_outward(&namespace, named, ours);
@@ -153,7 +153,7 @@ static int hold(struct admission *admission, const struct cy_process *process, e
 /* A door lets in one thread. A real-time priority and page migration need the process inside. */
 static bool may_expect(const struct cy_enforcer *enforcer, const struct cy_site *site, pid_t pid)
 {
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
 
 	return cy_site_has_doors(enforcer, site) && !site->cell->shown &&
 	       !cy_record_realtime(site->record) && !site->record->grant.mems &&
@@ -167,7 +167,7 @@ static int expect(struct admission *admission, const struct cy_process *process,
 	admission->site->expects = true;
 	return hold(admission, process, EXPECTED)
 		       ?: cy_home_prepare_leaving(admission->enforcer, admission->site, process,
-						  location, NULL, admission->err);
+						  location, nullptr, admission->err);
 }
 
 /* Returns whether its descendants are to follow. */
@@ -177,7 +177,7 @@ static int admit_one(struct admission *admission, pid_t pid, const struct cy_pro
 	struct cy_enforcer *enforcer = admission->enforcer;
 	struct cy_site *site = admission->site;
 	struct cy_location location;
-	struct cy_process process = known ? *known : (struct cy_process){ 0 };
+	struct cy_process process = known ? *known : (struct cy_process){};
 	struct cy_site *from;
 	int r = known ? 0 : cy_process_read(pid, &process);
 
@@ -217,13 +217,13 @@ static int admit_one(struct admission *admission, pid_t pid, const struct cy_pro
 static int admit_family(struct admission *admission, const struct cy_process *head, bool named)
 {
 	for (int round = 0; round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids family = { 0 };
+		CY_AUTO_PIDS struct cy_pids family = {};
 		int r = cy_pids_add(&family, head->pid) < 0 ? cy_fail_oom(admission->err) : 0;
 
 		admission->moved = false;
 		cy_for_each_pid(pid, &family) {
 			if (r == 0)
-				r = admit_one(admission, pid, pid == head->pid ? head : NULL,
+				r = admit_one(admission, pid, pid == head->pid ? head : nullptr,
 					      named && pid == head->pid);
 			if (r > 0 && (r = cy_process_children(pid, &family)) < 0)
 				r = cy_refused(admission->err, r, "list the children of process %d",
@@ -281,7 +281,7 @@ static int read_held(const struct cy_note *note, struct cy_process *process)
 {
 	int r = cy_process_read(cy_note_pid(note), process);
 
-	return r == 0 && process->start != strtoll(note->value, NULL, 10) ? -ESRCH : r;
+	return r == 0 && process->start != strtoll(note->value, nullptr, 10) ? -ESRCH : r;
 }
 
 static int admit_held(struct admission admission)
@@ -301,7 +301,7 @@ static int admit_held(struct admission admission)
 					  cy_note_pid(note));
 		if (r < 0 || (why == EXPECTED && has_entered(enforcer, site, &process)))
 			continue;
-		admission.only_of = (uid_t)strtoul(at, NULL, 10);
+		admission.only_of = (uid_t)strtoul(at, nullptr, 10);
 		r = admit_family(&admission, &process, why == NAMED);
 		if (r < 0)
 			return r;

@@ -75,7 +75,7 @@ int cy_gather(struct cy_enforcer *enforcer, struct cy_site *site, const struct c
 	int r = 0;
 
 	for (int round = 0; again && r >= 0 && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids members = { 0 };
+		CY_AUTO_PIDS struct cy_pids members = {};
 
 		again = false;
 		r = cy_site_members(enforcer, from, &members);

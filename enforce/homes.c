@@ -17,7 +17,7 @@ enum { MOST_ROUNDS = 16, MOST_ANCESTORS = 1024, LITTLE_MEMORY = 4 << 20 };
 
 static bool is_in(const struct cy_site *site, unsigned int h, const char *dir)
 {
-	return cy_site_owns(site, h) ? cy_path_within(dir, site->dir[h]) != NULL
+	return cy_site_owns(site, h) ? cy_path_within(dir, site->dir[h]) != nullptr
 				     : cy_streq(dir, site->dir[h]);
 }
 
@@ -60,7 +60,7 @@ static void print_dirs(const struct cy_enforcer *enforcer, const struct cy_locat
 static void read_home(const struct cy_enforcer *enforcer, const char *note,
 		      struct cy_location *home)
 {
-	CY_AUTO_BUF struct cy_buf copy = { 0 };
+	CY_AUTO_BUF struct cy_buf copy = {};
 	const char *lines[1 + CY_CONTROLLERS];
 
 	cy_note_split(note, &copy, lines, CY_COUNT(lines));
@@ -79,7 +79,7 @@ static void find_home(const struct cy_enforcer *enforcer, const char *key, pid_t
 	for (int n = 0; n < MOST_ANCESTORS && cy_process_read(process.parent, &process) == 0; n++) {
 		const char *note = cy_note_get(&enforcer->notes, HOME(key, process.pid));
 
-		if (note && strtoll(note, NULL, 10) == process.start) {
+		if (note && strtoll(note, nullptr, 10) == process.start) {
 			read_home(enforcer, note, home);
 			break;
 		}
@@ -92,7 +92,7 @@ static int note_home(struct cy_enforcer *enforcer, const struct cy_site *site,
 		     bool for_orphans)
 {
 	struct cy_notes *notes = &enforcer->notes;
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	cy_buf_int(&text, process->start);
 	print_dirs(enforcer, home, &text);
@@ -140,7 +140,7 @@ static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *ho
 		/* Going further up would take it out from under this cgroup's limits. */
 		if (r < 0 && cy_cg_exists(dir.text) &&
 		    !enforcer->backend->takes_processes(dir.text) &&
-		    cy_step_mkdir_noted(enforcer, rest.text, NULL) > 0)
+		    cy_step_mkdir_noted(enforcer, rest.text, nullptr) > 0)
 			r = move_into(enforcer, h, rest.text, pid);
 		if (r == 0 || r == -ESRCH)
 			return;
@@ -154,13 +154,13 @@ static void move_to(struct cy_enforcer *enforcer, unsigned int h, const char *ho
 /* The children that it has had since it joined go with it. */
 static void take_back(struct cy_enforcer *enforcer, pid_t pid, const char *const *lines)
 {
-	CY_AUTO_PIDS struct cy_pids family = { 0 };
+	CY_AUTO_PIDS struct cy_pids family = {};
 	struct cy_process process;
 
 	cy_pids_add(&family, pid);
 	cy_for_each_pid(member, &family) {
 		if (member != pid && (cy_process_read(member, &process) < 0 ||
-				      process.start < strtoll(lines[JOINED_AT], NULL, 10) ||
+				      process.start < strtoll(lines[JOINED_AT], nullptr, 10) ||
 				      cy_note_get(&enforcer->notes, JOINING(member))))
 			continue;
 		cy_for_each_joined(h, enforcer)
@@ -174,17 +174,17 @@ static void revert_entry(struct cy_enforcer *enforcer, pid_t pid)
 {
 	struct cy_notes *notes = &enforcer->notes;
 	const char *lines[JOINED_FROM + CY_CONTROLLERS];
-	CY_AUTO_BUF struct cy_buf copy = { 0 };
+	CY_AUTO_BUF struct cy_buf copy = {};
 
 	if (cy_note_split(cy_note_get(notes, JOINING(pid)), &copy, lines, CY_COUNT(lines)) < 0)
 		return;
 	if (!*lines[JOINED_FROM]) {
-		cy_note_put(notes, CY_HELD_NOTE(lines[JOINED_KEY], pid), NULL);
+		cy_note_put(notes, CY_HELD_NOTE(lines[JOINED_KEY], pid), nullptr);
 	} else if (cy_process_matches(pid, lines[JOINER_START])) {
 		cy_realtime_leave(enforcer, lines[JOINED_KEY], pid);
 		take_back(enforcer, pid, lines);
 	}
-	cy_note_put(notes, JOINING(pid), NULL);
+	cy_note_put(notes, JOINING(pid), nullptr);
 }
 
 static void undo_entry(struct cy_enforcer *enforcer, const struct cy_step *step)
@@ -194,7 +194,7 @@ static void undo_entry(struct cy_enforcer *enforcer, const struct cy_step *step)
 
 void cy_homes_revert_entries(struct cy_enforcer *enforcer)
 {
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+	CY_AUTO_PIDS struct cy_pids pids = {};
 
 	/* Reverting one drops the notes of its threads too, which have no entry of their own. */
 	cy_for_each_note(note, &enforcer->notes, CY_JOINING_NOTES)
@@ -209,7 +209,7 @@ static int begin_entry(struct cy_enforcer *enforcer, const struct cy_site *site,
 		       const struct cy_process *process, const struct cy_location *location,
 		       struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r;
 
 	cy_buf_printf(&text, "%jd\n%jd\n%s", (intmax_t)process->start, (intmax_t)cy_process_clock(),
@@ -231,7 +231,7 @@ int cy_home_hold(struct cy_enforcer *enforcer, const struct cy_site *site,
 		return 0;
 	return cy_step_note(enforcer, key.text, CY_PATH("%jd %s", (intmax_t)process->start, text),
 			    err)
-		       ?: begin_entry(enforcer, site, process, NULL, err);
+		       ?: begin_entry(enforcer, site, process, nullptr, err);
 }
 
 int cy_home_move_in(struct cy_enforcer *enforcer, struct cy_site *site, pid_t pid,
@@ -383,7 +383,7 @@ void cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
 	bool again = true;
 
 	for (int round = 0; again && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids members = { 0 };
+		CY_AUTO_PIDS struct cy_pids members = {};
 
 		again = cy_site_members(enforcer, site, &members) < 0;
 		cy_for_each_pid(pid, &members)
@@ -393,5 +393,5 @@ void cy_homes_return(struct cy_enforcer *enforcer, const struct cy_site *site)
 
 void cy_homes_start_afresh(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	cy_note_put(&enforcer->notes, HOME(site->key, 0), NULL);
+	cy_note_put(&enforcer->notes, HOME(site->key, 0), nullptr);
 }

@@ -13,7 +13,7 @@ bool cy_site_contains(const struct cy_enforcer *enforcer, const struct cy_site *
 /* The site that it would leave to enter this one, which may be the one that this replaces. */
 struct cy_site *cy_site_left_for(const struct cy_enforcer *enforcer, const struct cy_site *site,
 				 const struct cy_location *location);
-/* `from` is the site that it is in, or NULL. */
+/* `from` is the site that it is in, or nullptr. */
 int cy_home_leave(struct cy_enforcer *enforcer, struct cy_site *site,
 		  const struct cy_process *process, const struct cy_location *location,
 		  const struct cy_site *from, struct cy_error *err);

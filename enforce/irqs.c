@@ -54,7 +54,7 @@ static const cy_set *find_bound(const struct cy_machine *machine, const cy_set *
 		if (hwloc_bitmap_isequal(cut, mask))
 			return bound;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* An interrupt that is set up while we steer is given the default, which we have narrowed. */
@@ -85,7 +85,7 @@ static int match_file(struct cy_enforcer *enforcer, const char *dir, const char 
 	CY_AUTO_CONTROL struct cy_control control = { enforcer, dir, file, CY_BORROWED };
 	CY_AUTO_SET cy_set *original = cy_set_new();
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
-	CY_AUTO_FREE char *text = NULL;
+	CY_AUTO_FREE char *text = nullptr;
 	int r = cpus ? cy_control_open(&control) : -ENOMEM;
 
 	r = r ?: find_original(&control, usual) ?: parse_mask(&control.original, original);
@@ -107,7 +107,7 @@ static void match_kthread(struct cy_enforcer *enforcer, const struct cy_layout *
 	CY_AUTO_SET cy_set *original = cy_set_new();
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
 	CY_AUTO_SET cy_set *now = cy_set_new();
-	CY_AUTO_BUF struct cy_buf note = { 0 };
+	CY_AUTO_BUF struct cy_buf note = {};
 	struct cy_process process;
 
 	/* Some that are not marked as bound still work for one CPU alone. */
@@ -126,12 +126,12 @@ static void match_kthread(struct cy_enforcer *enforcer, const struct cy_layout *
 		cy_thread_set_cpus(pid, cpus);
 	}
 	if (hwloc_bitmap_isequal(cpus, original))
-		cy_note_put(notes, KTHREAD(pid), NULL);
+		cy_note_put(notes, KTHREAD(pid), nullptr);
 }
 
 static void match_kthreads(struct cy_enforcer *enforcer, const struct cy_layout *layout)
 {
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+	CY_AUTO_PIDS struct cy_pids pids = {};
 
 	cy_pids_add(&pids, KTHREADD);
 	cy_process_children(KTHREADD, &pids);
@@ -150,19 +150,20 @@ int cy_irqs_match(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	CY_AUTO_CONTROL struct cy_control usual = { enforcer, "/proc/irq", "default_smp_affinity",
 						    CY_BORROWED };
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 	int r;
 
 	cy_control_open(&usual);
-	r = match_file(enforcer, usual.dir, usual.file, NULL, err)
-		    ?: match_file(enforcer, "/sys/devices/virtual/workqueue", "cpumask", NULL, err);
+	r = match_file(enforcer, usual.dir, usual.file, nullptr, err)
+		    ?: match_file(enforcer, "/sys/devices/virtual/workqueue", "cpumask", nullptr,
+				  err);
 
 	enforcer->irq_cost = 0;
 	if (r == 0 && (r = cy_cg_children("/proc/irq", &names)) < 0)
 		return cy_refused(err, r, "list /proc/irq");
 	/* The kernel tells that an interrupt cannot be moved by refusing to. */
 	cy_for_each_name(name, &names) {
-		match_file(enforcer, CY_JOIN("/proc/irq", name), "smp_affinity", &usual, NULL);
+		match_file(enforcer, CY_JOIN("/proc/irq", name), "smp_affinity", &usual, nullptr);
 		enforcer->irq_cost++;
 	}
 	r = r ?: cy_step(enforcer, &(struct cy_step){ undo_kthreads }, err);

@@ -6,7 +6,7 @@
 /* As the value of a knob: what the cgroup's own manager set. */
 enum { ORIGINAL = -1 };
 /* In microseconds. The kernel takes no quota that is shorter. */
-enum { USUAL_PERIOD = 100000, LONG_PERIOD = 1000000, LEAST_QUOTA = 1000 };
+enum { USUAL_PERIOD = 100000, LONG_PERIOD = 1'000'000, LEAST_QUOTA = 1000 };
 
 #define LIMIT_NOTE(site, knob) CY_SITE_NOTE((site)->key, "limit %d", knob)
 
@@ -32,7 +32,7 @@ static const char *dir_for(const struct target *target, enum cy_knob knob)
 	unsigned int h =
 		target->enforcer->mounts.of[target->enforcer->backend->knobs[knob].controller];
 
-	return h < target->enforcer->mounts.n_joined ? target->dir[h] : NULL;
+	return h < target->enforcer->mounts.n_joined ? target->dir[h] : nullptr;
 }
 
 static int turn(const struct target *target, enum cy_knob knob, struct cy_error *err)
@@ -126,7 +126,7 @@ static int64_t inherited(const struct cy_enforcer *enforcer, const struct cy_sit
 {
 	const char *noted = cy_note_get(&enforcer->notes, LIMIT_NOTE(site, knob));
 
-	return noted ? strtoll(noted, NULL, 10) : CY_UNLIMITED;
+	return noted ? strtoll(noted, nullptr, 10) : CY_UNLIMITED;
 }
 
 static void choose_for_cpu(const struct cy_enforcer *enforcer, const struct cy_site *site,
@@ -134,7 +134,7 @@ static void choose_for_cpu(const struct cy_enforcer *enforcer, const struct cy_s
 {
 	const struct cy_record *record = site->record;
 	const struct cy_spec *spec = record->spec;
-	const cy_set *owned = record->grant.held ? record->grant.cpus : NULL;
+	const cy_set *owned = record->grant.held ? record->grant.cpus : nullptr;
 	bool yields = record->state == CY_PREEMPTED ||
 		      (spec->mode == CY_MODE_ANY && !cy_site_is_in_idle_branch(enforcer, site));
 
@@ -169,13 +169,13 @@ static int check_enforceable(const struct cy_enforcer *enforcer, const struct cy
 int cy_knobs_match(struct cy_enforcer *enforcer, const struct cy_site *site, unsigned int fresh,
 		   struct cy_error *err)
 {
-	char *own[CY_CONTROLLERS] = { 0 };
+	char *own[CY_CONTROLLERS] = {};
 	struct target target = { enforcer, own, fresh, site->adopted ? CY_BORROWED : CY_OURS };
 	int64_t *values = target.value;
 	cy_mib memory = site->record->spec->memory;
 
 	cy_for_each_joined(h, enforcer)
-		own[h] = cy_site_owns(site, h) ? site->dir[h] : NULL;
+		own[h] = cy_site_owns(site, h) ? site->dir[h] : nullptr;
 	set_defaults(enforcer->backend, values);
 	for (enum cy_knob knob = 0; knob < CY_KNOBS; knob++) {
 		if (site->adopted)
@@ -284,7 +284,7 @@ int cy_knobs_lift_quota(struct cy_enforcer *enforcer, const char *path, bool lif
 void cy_knob_give_back(struct cy_enforcer *enforcer, const char *dir, const char *file)
 {
 	const struct cy_cgroup_file *files = enforcer->backend->knobs;
-	char *dirs[CY_CONTROLLERS] = { 0 };
+	char *dirs[CY_CONTROLLERS] = {};
 	const struct target target = { enforcer, dirs, 0, CY_BORROWED,
 				       .value[CY_PERIOD] = ORIGINAL };
 	bool lent = cy_note_get(&enforcer->notes, CY_LOAN_NOTE(dir, file));
@@ -294,9 +294,9 @@ void cy_knob_give_back(struct cy_enforcer *enforcer, const char *dir, const char
 	if (lent && cy_streq(file, files[CY_WEIGHT_KNOB].name) &&
 	    !cy_note_get(&enforcer->notes, CY_LOAN_NOTE(dir, files[CY_IDLE].name)) &&
 	    is_idle(enforcer->backend, dir))
-		cy_note_put(&enforcer->notes, CY_LOAN_NOTE(dir, file), NULL);
+		cy_note_put(&enforcer->notes, CY_LOAN_NOTE(dir, file), nullptr);
 	if (lent && cy_streq(file, files[CY_PERIOD].name)) {
-		turn_with_partner(&target, CY_PERIOD, NULL);
+		turn_with_partner(&target, CY_PERIOD, nullptr);
 		cy_give_back_control(enforcer, dir, files[CY_QUOTA].name);
 	}
 	cy_give_back_control(enforcer, dir, file);

@@ -29,7 +29,7 @@ static void signal_member(const struct cy_enforcer *enforcer, const struct cy_si
 
 void cy_site_signal(const struct cy_enforcer *enforcer, const struct cy_site *site, int signal)
 {
-	CY_AUTO_PIDS struct cy_pids members = { 0 };
+	CY_AUTO_PIDS struct cy_pids members = {};
 
 	cy_site_members(enforcer, site, &members);
 	cy_for_each_pid(pid, &members)
@@ -54,7 +54,7 @@ static int hold_first(const struct cy_pids *pids)
 /* Mostly a process sits right in the site's first cgroup, and the others need no listing. */
 static int hold_nearest(const struct cy_enforcer *enforcer, const struct cy_site *site)
 {
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+	CY_AUTO_PIDS struct cy_pids pids = {};
 
 	cy_entrants_list_held(enforcer, site, &pids);
 	for (unsigned int h = 0; !pids.n && h < enforcer->mounts.n_joined; h++) {
@@ -69,14 +69,14 @@ static int hold_nearest(const struct cy_enforcer *enforcer, const struct cy_site
 /* Returns a pidfd, or ESRCH if there is no process. One may fork and exit between two looks. */
 static int hold_any(const struct cy_enforcer *enforcer, struct cy_cell *cell)
 {
-	CY_AUTO_PIDS struct cy_pids last = { 0 };
+	CY_AUTO_PIDS struct cy_pids last = {};
 	int nearest = enforcer->pass.thorough ? -ESRCH : hold_nearest(enforcer, cell->site);
 
 	if (nearest >= 0)
 		return nearest;
 
 	for (int round = 0; round < MOST_ROUNDS; round++) {
-		struct cy_pids pids = { 0 };
+		struct cy_pids pids = {};
 		int r = cy_site_members(enforcer, cell->site, &pids)
 				?: cy_entrants_list_held(enforcer, cell->site, &pids);
 		bool settled = same_pids(&pids, &last) || !pids.n;

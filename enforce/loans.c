@@ -31,7 +31,7 @@ static void give_back(struct cy_enforcer *enforcer, const struct cy_buf *entries
 
 void cy_loans_repay(struct cy_enforcer *enforcer)
 {
-	CY_AUTO_BUF struct cy_buf owed = { 0 };
+	CY_AUTO_BUF struct cy_buf owed = {};
 
 	cy_for_each_note(note, &enforcer->notes, CY_OWED_NOTES) {
 		const char *entry = note->key + strlen(CY_OWED_NOTES);
@@ -51,7 +51,7 @@ struct search {
 
 static bool is_of(const char *loan, const struct stat *status)
 {
-	return strtoull(loan, NULL, 10) == status->st_ino;
+	return strtoull(loan, nullptr, 10) == status->st_ino;
 }
 
 static int claim(const char *dir, void *context)
@@ -91,7 +91,7 @@ bool cy_loans_prune(struct cy_enforcer *enforcer)
 			if (enforcer->backend->renames &&
 			    cy_path_within(rest_of(entry), enforcer->mounts.at[h].mount))
 				add_entry(&search.missing[h], file_of(entry).text, note->value);
-		cy_note_put(&enforcer->notes, note->key, NULL);
+		cy_note_put(&enforcer->notes, note->key, nullptr);
 	}
 	for (; search.h < enforcer->mounts.n_joined; search.h++) {
 		if (search.missing[search.h].length)

@@ -29,7 +29,7 @@ static void drop_notes(struct cy_enforcer *enforcer, const char *key, bool all)
 
 	cy_for_each_note(note, &enforcer->notes, prefix.text)
 		if (all || !cy_skip_prefix(note->key, CY_HELD_NOTES(key)))
-			cy_note_put(&enforcer->notes, note->key, NULL);
+			cy_note_put(&enforcer->notes, note->key, nullptr);
 }
 
 static void undo_taking(struct cy_enforcer *enforcer, const struct cy_step *step)
@@ -75,9 +75,9 @@ static void undo_move(struct cy_enforcer *enforcer, const struct cy_step *step)
 {
 	struct cy_site *old = step->site->cell->shown;
 
-	cy_gather(enforcer, old, step->site, NULL);
+	cy_gather(enforcer, old, step->site, nullptr);
 	/* One whose move failed halfway may have left only a shared cgroup. */
-	cy_gather(enforcer, old, old, NULL);
+	cy_gather(enforcer, old, old, nullptr);
 }
 
 static int make_own(struct cy_enforcer *enforcer, struct cy_site *site, const struct cy_site *old,
@@ -155,15 +155,15 @@ static void give_back_adopted(struct cy_enforcer *enforcer, const struct cy_site
 	if (enforcer->backend->renames && !cy_adopted_exists(enforcer, site))
 		enforcer->pass.breached |= cy_loans_prune(enforcer);
 	cy_knobs_give_back(enforcer, site);
-	match_adopted_mems(enforcer, site, false, NULL);
+	match_adopted_mems(enforcer, site, false, nullptr);
 	if (cy_site_is_in_idle_branch(enforcer, site))
-		cy_masks_match_adopted(enforcer, site->dir[0], CY_CPUS, NULL);
+		cy_masks_match_adopted(enforcer, site->dir[0], CY_CPUS, nullptr);
 	cy_homes_return(enforcer, site);
 	cy_realtime_release(enforcer);
 	cy_adopted_release(enforcer, site);
 	for (enum cy_dimension dimension = CY_CPUS; dimension <= CY_MEMS; dimension++)
 		if (!cy_cg_exists(site->dir[0]))
-			cy_return_control(enforcer, site->dir[0], cy_mask_file(dimension), NULL);
+			cy_return_control(enforcer, site->dir[0], cy_mask_file(dimension), nullptr);
 }
 
 static void give_back_own(struct cy_enforcer *enforcer, const struct cy_site *site)
@@ -208,7 +208,7 @@ static void retire_leaf(struct cy_enforcer *enforcer, const char *key, enum cy_b
 	if (!stray)
 		return;
 	if (heir && heir->in_force)
-		cy_gather(enforcer, heir, stray, NULL);
+		cy_gather(enforcer, heir, stray, nullptr);
 	else
 		cy_homes_return(enforcer, stray);
 	discard_unused(enforcer, stray);
@@ -218,7 +218,7 @@ static void retire_leaf(struct cy_enforcer *enforcer, const char *key, enum cy_b
 static void retire_strays_in(struct cy_enforcer *enforcer, unsigned int h, enum cy_branch branch)
 {
 	const struct cy_path dir = cy_path("%s", CY_BRANCH_DIR(enforcer, h, branch));
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 
 	cy_cg_children(dir.text, &names);
 	cy_for_each_name(name, &names) {
@@ -240,7 +240,7 @@ static void for_each_stray(struct cy_enforcer *enforcer,
 		const struct cy_path name = cy_path("%.*s", (int)strcspn(key, "\n"), key);
 		const struct cy_note *last =
 			cy_note_last(&enforcer->notes, CY_SITE_NOTE(name.text, ""));
-		struct cy_site *site = NULL;
+		struct cy_site *site = nullptr;
 
 		note = cy_note_next(last ?: note, CY_SITE_NOTES);
 		if (!cy_site_find(enforcer, name.text) &&
@@ -253,7 +253,7 @@ static void for_each_stray(struct cy_enforcer *enforcer,
 static void lower_stray(struct cy_enforcer *enforcer, const struct cy_site *site)
 {
 	if (site->adopted)
-		cy_realtime_end(enforcer, site, NULL);
+		cy_realtime_end(enforcer, site, nullptr);
 }
 
 void cy_sites_lower_strays(struct cy_enforcer *enforcer)

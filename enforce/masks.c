@@ -30,11 +30,9 @@ struct level {
 };
 
 #define AUTO_LEVEL CY_AUTO(level_close)
-#define SETS_OF(level)                                                                            \
-	{                                                                                         \
-		&(level)->was, &(level)->original, &(level)->own, &(level)->keep, &(level)->mask, \
-			&(level)->scratch                                                         \
-	}
+#define SETS_OF(level)                                       \
+	{ &(level)->was,  &(level)->original, &(level)->own, \
+	  &(level)->keep, &(level)->mask,     &(level)->scratch }
 
 static int visit(struct walk *walk, const char *dir, const struct level *parent);
 static int visit_children(struct walk *walk, const struct level *level);
@@ -166,7 +164,7 @@ static void choose_mask(const struct walk *walk, struct level *level)
 
 static int write_mask(const struct walk *walk, struct level *level, const cy_set *mask)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	return set_text(&text, mask, walk->err)
 		       ?: cy_control_set(&level->control, cy_buf_text(&text), walk->err);
@@ -216,7 +214,7 @@ static int visit_child(struct walk *walk, const struct level *level, const char 
 	if (cy_streq(name, CY_PIN_NAME) || cy_path_is_for_containers(enforcer, path))
 		return 0;
 	if (level->junction && walk->shields)
-		cy_watch(enforcer, NULL, dir.text, cy_mask_file(CY_CPUS));
+		cy_watch(enforcer, nullptr, dir.text, cy_mask_file(CY_CPUS));
 	return visit(walk, dir.text, level);
 }
 
@@ -224,12 +222,12 @@ static int visit_children(struct walk *walk, const struct level *level)
 {
 	struct cy_enforcer *enforcer = walk->enforcer;
 	const char *dir = level->control.dir;
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 	int failure = 0;
 	int r = 0;
 
 	if (level->junction && walk->shields) {
-		cy_watch(enforcer, NULL, dir, NULL);
+		cy_watch(enforcer, nullptr, dir, nullptr);
 		r = cy_rest_sweep(enforcer, dir, level->keep, walk->err);
 		enforcer->shield_cost += MAX(r, 0);
 		failure = MIN(r, 0);
@@ -293,7 +291,7 @@ int cy_mask_match(struct cy_enforcer *enforcer, const char *dir, enum cy_dimensi
 	AUTO_LEVEL struct level level = { .inside = true };
 	bool strict = enforcer->backend->strict_nesting;
 	int r = level_open(&walk, &level, dir, tenure);
-	CY_AUTO_BUF struct cy_buf children = { 0 };
+	CY_AUTO_BUF struct cy_buf children = {};
 
 	if (r < 0)
 		return cy_refused(err, r, "read the cpuset %s", dir);
@@ -342,7 +340,7 @@ int cy_masks_match_adopted(struct cy_enforcer *enforcer, const char *dir,
 {
 	const struct cy_path above = cy_path_parent(dir);
 	struct walk walk = { enforcer, dimension, .err = err };
-	AUTO_LEVEL struct level parent = { 0 };
+	AUTO_LEVEL struct level parent = {};
 	int r;
 
 	if (!cy_cg_exists(dir))
@@ -382,7 +380,7 @@ int cy_masks_match_all(struct cy_enforcer *enforcer, struct cy_error *err)
 {
 	const struct cy_path dir = cy_path("%s", CY_ROOT_DIR(enforcer, 0));
 	struct walk walk = { enforcer, CY_CPUS, true, err };
-	AUTO_LEVEL struct level root = { 0 };
+	AUTO_LEVEL struct level root = {};
 	int r = open_start(&walk, &root, dir.text);
 
 	cy_watch_start_over(enforcer);
@@ -390,6 +388,6 @@ int cy_masks_match_all(struct cy_enforcer *enforcer, struct cy_error *err)
 	enforcer->shield_broken = false;
 	root.junction = cy_layout_shields(enforcer->pass.layout);
 	r = r ?: visit_children(&walk, &root);
-	cy_watch_sweep(enforcer, NULL);
+	cy_watch_sweep(enforcer, nullptr);
 	return r;
 }

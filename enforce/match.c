@@ -125,7 +125,7 @@ static int list_held(struct cy_enforcer *enforcer, struct cy_cell *cell, struct 
 
 static int match_followers(struct cy_enforcer *enforcer, struct cy_error *err)
 {
-	const struct cy_site *site = NULL;
+	const struct cy_site *site = nullptr;
 	int r = 0;
 
 	if (!enforcer->pass.layout_moved && !enforcer->pass.whole)
@@ -140,7 +140,8 @@ static int match_followers(struct cy_enforcer *enforcer, struct cy_error *err)
 
 static bool is_released(const struct cy_enforcer *enforcer, const struct cy_site *old)
 {
-	const struct cy_site *heir = old && old->adopted ? cy_site_find(enforcer, old->key) : NULL;
+	const struct cy_site *heir =
+		old && old->adopted ? cy_site_find(enforcer, old->key) : nullptr;
 
 	return old && old->adopted && !(heir && heir->in_force) &&
 	       cy_note_get(&enforcer->notes, CY_TAKEN_NOTE(old->key));
@@ -151,8 +152,8 @@ static int walk_adopted(struct cy_enforcer *enforcer, struct cy_cell *cell, stru
 {
 	struct cy_pass *pass = &enforcer->pass;
 	const struct cy_site *sites[] = {
-		is_released(enforcer, cell->shown) ? cell->shown : NULL,
-		cell->site && cell->site->adopted && cell->site->in_force ? cell->site : NULL,
+		is_released(enforcer, cell->shown) ? cell->shown : nullptr,
+		cell->site && cell->site->adopted && cell->site->in_force ? cell->site : nullptr,
 	};
 	int r = 0;
 
@@ -170,7 +171,7 @@ static int walk_adopted(struct cy_enforcer *enforcer, struct cy_cell *cell, stru
 static int tolerate_in_shield(struct cy_enforcer *enforcer, int r, const struct cy_error *err)
 {
 	enforcer->shield_broken |= r < 0 && !enforcer->pass.undoable;
-	return tolerate(enforcer, NULL, r, err);
+	return tolerate(enforcer, nullptr, r, err);
 }
 
 static int walk_all(struct cy_enforcer *enforcer, struct cy_error *err)
@@ -214,7 +215,7 @@ static int match_irqs(struct cy_enforcer *enforcer, struct cy_error *err)
 
 	if (*enforcer->root || !(changed || !enforcer->recovered || (steers && pass->wants_irqs)))
 		return 0;
-	return tolerate(enforcer, NULL, cy_irqs_match(enforcer, err), err);
+	return tolerate(enforcer, nullptr, cy_irqs_match(enforcer, err), err);
 }
 
 /* Nothing is made until some container has processes, or cores have to be shielded. */
@@ -235,7 +236,7 @@ static int match_branches(struct cy_enforcer *enforcer, struct cy_error *err)
 	r = r ?: for_each_in_force(enforcer, lower, err);
 	if (r == 0 && wanted)
 		r = cy_branches_match(enforcer, err);
-	return tolerate(enforcer, NULL, r, err);
+	return tolerate(enforcer, nullptr, r, err);
 }
 
 static void note_affinities(struct cy_enforcer *enforcer)
@@ -269,7 +270,7 @@ static void migrate_pages(const struct cy_enforcer *enforcer, const struct cy_si
 			  const struct cy_site *old)
 {
 	const cy_set *mems = site->record->grant.mems;
-	CY_AUTO_PIDS struct cy_pids members = { 0 };
+	CY_AUTO_PIDS struct cy_pids members = {};
 
 	if (!mems || enforcer->backend->migrates_pages ||
 	    hwloc_bitmap_isincluded(enforcer->pass.layout->machine->mems, mems) ||
@@ -285,7 +286,7 @@ static void take_up_again(struct cy_enforcer *enforcer, struct cy_site *site)
 {
 	cy_adopted_unpin(enforcer, site);
 	cy_notes_drop(&enforcer->notes, CY_JOINING_NOTES);
-	cy_gather(enforcer, site, site, NULL);
+	cy_gather(enforcer, site, site, nullptr);
 }
 
 static void finish_site(struct cy_enforcer *enforcer, struct cy_cell *cell)

@@ -54,7 +54,7 @@ struct cy_meter *cy_meter_new(const struct cy_enforcer *enforcer, const struct c
 	struct cy_meter *meter = calloc(1, sizeof(*meter) + apart + strlen(memory_path) + 1);
 
 	if (!meter)
-		return NULL;
+		return nullptr;
 	meter->backend = enforcer->backend;
 	meter->mounts = &enforcer->mounts;
 	stpcpy(meter->path, site->path);
@@ -91,7 +91,7 @@ static int64_t parse(const struct cy_cgroup_file *file, const char *text)
 /* Negative if it cannot be read. */
 static int64_t read_number(const struct cy_meter *meter, const struct cy_cgroup_file *file)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	if (!file->name || !owns(meter, file->controller) ||
 	    cy_cg_read(DIR_OF(meter, file->controller), file->name, &text) < 0)
@@ -137,12 +137,12 @@ static void read_threads(struct cy_meter *meter)
 	CY_AUTO_BUF struct cy_buf earlier = meter->threads;
 	const struct thread_times *old = (const struct thread_times *)earlier.data;
 	size_t n_old = earlier.length / sizeof(*old);
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
+	CY_AUTO_BUF struct cy_buf text = {};
 	cy_usec since = meter->threads_read_at;
 	size_t i = 0;
 
-	meter->threads = (struct cy_buf){ 0 };
+	meter->threads = (struct cy_buf){};
 	meter->threads_read_at = cy_now();
 	list_members(meter, meter->backend->threads_file, &threads);
 	cy_for_each_pid(thread, &threads) {
@@ -152,7 +152,7 @@ static void read_threads(struct cy_meter *meter)
 		if (cy_cg_read(CY_PATH("/proc/%d", thread), "schedstat", &text) < 0)
 			continue;
 		now.ran = strtoll(text.data, &at, 10);
-		now.waited = strtoll(at, NULL, 10);
+		now.waited = strtoll(at, nullptr, 10);
 		while (i < n_old && old[i].thread < thread)
 			i++;
 		if (i < n_old && old[i].thread == thread)
@@ -168,7 +168,7 @@ static void read_threads(struct cy_meter *meter)
 static int64_t read_memory(const struct cy_meter *meter)
 {
 	int64_t charged = read_number(meter, &meter->backend->memory_used);
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+	CY_AUTO_PIDS struct cy_pids pids = {};
 	int64_t resident = 0;
 
 	if (charged < 0 || meter->brought_memory)
@@ -193,7 +193,7 @@ static void add_numa_line(const char *line, const cy_set *local_nodes, int64_t *
 
 static int64_t read_local(const struct cy_meter *meter, const cy_set *local_nodes)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int64_t local = 0, all = 0;
 
 	if (!local_nodes || !owns(meter, CY_MEMORY) ||

@@ -20,7 +20,7 @@ bool cy_meter_is_stale(const struct cy_meter *meter, const struct cy_enforcer *e
 
 /*
  * Updates a reading. Unless it is to be `full`, one that shows no more CPU time stops at that.
- * `local_nodes` is NULL on a machine with one node.
+ * `local_nodes` is nullptr on a machine with one node.
  */
 void cy_meter_read(struct cy_meter *meter, const cy_set *local_nodes, bool full,
 		   struct cy_reading *reading);

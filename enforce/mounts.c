@@ -61,8 +61,8 @@ static int add(struct cy_mounts *mounts, enum cy_controller c, const struct moun
 
 int cy_mounts_find(struct cy_mounts *mounts, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	struct mount found[CY_CONTROLLERS + 1] = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
+	struct mount found[CY_CONTROLLERS + 1] = {};
 	int r = cy_read_file(AT_FDCWD, "/proc/self/mountinfo", SIZE_MAX / 2, &text);
 
 	if (r < 0)
@@ -116,7 +116,7 @@ static void read_membership(const struct cy_mounts *mounts, char *line,
 
 int cy_mounts_locate(const struct cy_mounts *mounts, pid_t pid, struct cy_location *location)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r = cy_cg_read(CY_PATH("/proc/%d", pid), "cgroup", &text);
 
 	for (unsigned int h = 0; h < mounts->n; h++)

@@ -43,6 +43,7 @@ int cy_mounts_locate(const struct cy_mounts *mounts, pid_t pid, struct cy_locati
 static inline const char *cy_path_of(const struct cy_mounts *mounts, unsigned int h,
 				     const char *dir)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): no caller passes nullptr */
 	return dir + strlen(mounts->at[h].mount);
 }
 

@@ -8,7 +8,7 @@
 
 static struct cy_note *note_of(const struct cy_link *link)
 {
-	return link ? cy_container_of(link, struct cy_note, link) : NULL;
+	return link ? cy_container_of(link, struct cy_note, link) : nullptr;
 }
 
 static int compare(const struct cy_link *a, const struct cy_link *b)
@@ -18,14 +18,14 @@ static int compare(const struct cy_link *a, const struct cy_link *b)
 
 static struct cy_note *if_prefixed(const struct cy_link *link, const char *prefix)
 {
-	return link && cy_skip_prefix(note_of(link)->key, prefix) ? note_of(link) : NULL;
+	return link && cy_skip_prefix(note_of(link)->key, prefix) ? note_of(link) : nullptr;
 }
 
 /* The first or the last note whose key starts with so many bytes of this one. */
 static struct cy_note *search(const struct cy_notes *notes, const char *key, size_t length,
 			      bool last)
 {
-	struct cy_note *found = NULL;
+	struct cy_note *found = nullptr;
 
 	for (const struct cy_link *link = notes->all.root; link;) {
 		int order = strncmp(key, note_of(link)->key, length);
@@ -66,7 +66,7 @@ const char *cy_note_get(const struct cy_notes *notes, const char *key)
 {
 	const struct cy_note *note = find(notes, key);
 
-	return note ? note->value : NULL;
+	return note ? note->value : nullptr;
 }
 
 static int remember(struct cy_notes *notes, const char *key, const char *value)
@@ -108,10 +108,10 @@ int cy_note_put(struct cy_notes *notes, const char *key, const char *value)
 	struct cy_note *old = find(notes, key);
 	size_t length = notes->unwritten.text.length;
 
-	if (cy_streq(old ? old->value : NULL, value))
+	if (cy_streq(old ? old->value : nullptr, value))
 		return 0;
 	if (!value) {
-		add_to_batch(notes, key, NULL);
+		add_to_batch(notes, key, nullptr);
 	} else if (!add_to_batch(notes, key, value) || remember(notes, key, value) < 0) {
 		cy_buf_truncate(&notes->unwritten.text, length);
 		return -ENOMEM;
@@ -134,13 +134,13 @@ void cy_note_hide(struct cy_notes *notes, const char *key)
 void cy_note_drop_hidden(struct cy_notes *notes, const char *key)
 {
 	if (!find(notes, key))
-		add_to_batch(notes, key, NULL);
+		add_to_batch(notes, key, nullptr);
 }
 
 void cy_notes_drop(struct cy_notes *notes, const char *prefix)
 {
 	cy_for_each_note(note, notes, prefix)
-		cy_note_put(notes, note->key, NULL);
+		cy_note_put(notes, note->key, nullptr);
 }
 
 void cy_notes_drop_in(const struct cy_notes *notes, const char *prefix, struct cy_batch *batch)
@@ -151,14 +151,14 @@ void cy_notes_drop_in(const struct cy_notes *notes, const char *prefix, struct c
 
 pid_t cy_note_pid(const struct cy_note *note)
 {
-	return (pid_t)strtol(strrchr(note->key, ' ') ?: "", NULL, 10);
+	return (pid_t)strtol(strrchr(note->key, ' ') ?: "", nullptr, 10);
 }
 
 void cy_notes_drop_dead(struct cy_notes *notes, const char *prefix)
 {
 	cy_for_each_note(note, notes, prefix)
 		if (cy_note_pid(note) > 0 && kill(cy_note_pid(note), 0) < 0 && errno == ESRCH)
-			cy_note_put(notes, note->key, NULL);
+			cy_note_put(notes, note->key, nullptr);
 }
 
 int cy_note_split(const char *value, struct cy_buf *copy, const char **lines, size_t n)

@@ -29,7 +29,7 @@ void cy_notes_flush_eventually(struct cy_notes *notes);
 
 /* The value lives until the note is changed. */
 const char *cy_note_get(const struct cy_notes *notes, const char *key);
-/* A NULL value drops the note. Fails only for lack of memory. */
+/* A nullptr value drops the note. Fails only for lack of memory. */
 int cy_note_put(struct cy_notes *notes, const char *key, const char *value);
 /* Drops a note in two halves: from memory, and then, unless it has been put again, the journal. */
 void cy_note_hide(struct cy_notes *notes, const char *key);
@@ -38,7 +38,7 @@ void cy_notes_drop(struct cy_notes *notes, const char *prefix);
 /* Adds the removal of these notes to somebody else's batch. */
 void cy_notes_drop_in(const struct cy_notes *notes, const char *prefix, struct cy_batch *batch);
 
-/* The notes with a prefix, in order. Each returns NULL at the end. */
+/* The notes with a prefix, in order. Each returns nullptr at the end. */
 struct cy_note *cy_note_first(const struct cy_notes *notes, const char *prefix);
 struct cy_note *cy_note_last(const struct cy_notes *notes, const char *prefix);
 struct cy_note *cy_note_next(const struct cy_note *note, const char *prefix);

@@ -12,7 +12,7 @@ enum { DEEPEST = 32 };
 /* A process's ids, from the daemon's namespace down to its own. Returns how deep that is. */
 static int read_ids(pid_t pid, pid_t ids[DEEPEST + 1])
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r = cy_process_status(pid, "NStgid", &text);
 	int depth = 0;
 
@@ -50,7 +50,7 @@ int cy_pidns_of(pid_t caller, struct cy_pidns *namespace)
 /* With `wanted`, it spares the look at namespaces for a process that has another id. */
 static pid_t id_inside(const struct cy_pidns *namespace, pid_t ours, const struct cy_pids *wanted)
 {
-	pid_t ids[DEEPEST + 1] = { 0 };
+	pid_t ids[DEEPEST + 1] = {};
 	int below = read_ids(ours, ids) - namespace->depth;
 
 	if (below < 0 || (wanted && !cy_pids_find(wanted, ids[namespace->depth])) ||
@@ -61,12 +61,12 @@ static pid_t id_inside(const struct cy_pidns *namespace, pid_t ours, const struc
 
 pid_t cy_pidns_inward(const struct cy_pidns *namespace, pid_t ours)
 {
-	return namespace->depth ? id_inside(namespace, ours, NULL) : ours;
+	return namespace->depth ? id_inside(namespace, ours, nullptr) : ours;
 }
 
 void cy_pidns_outward(const struct cy_pidns *namespace, const struct cy_pids *theirs, pid_t *ours)
 {
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 
 	for (size_t i = 0; i < theirs->n; i++)
 		ours[i] = namespace->depth ? 0 : theirs->at[i];
@@ -79,7 +79,7 @@ void cy_pidns_outward(const struct cy_pidns *namespace, const struct cy_pids *th
 	}
 	cy_cg_children("/proc", &names);
 	cy_for_each_name(name, &names) {
-		pid_t pid = (pid_t)strtol(name, NULL, 10);
+		pid_t pid = (pid_t)strtol(name, nullptr, 10);
 		pid_t inside = pid > 0 ? id_inside(namespace, pid, theirs) : 0;
 
 		if (inside)

@@ -15,7 +15,7 @@ struct search {
 
 static int read_cpus(const char *which, cy_set *cpus)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	return cy_cg_read("/sys/devices/system/cpu", which, &text)
 		       ?: cy_cg_parse_set(cy_buf_text(&text), cpus);
@@ -64,7 +64,7 @@ bool cy_pin_parse(pid_t thread, const char *text, cy_set *cpus)
 /* sched_getaffinity() leaves out a CPU that is going offline well before its cpuset does. */
 static int read_stored_affinity(pid_t thread, cy_set *cpus)
 {
-	CY_AUTO_BUF struct cy_buf list = { 0 };
+	CY_AUTO_BUF struct cy_buf list = {};
 
 	return cy_process_status(thread, "Cpus_allowed_list", &list)
 		       ?: cy_cg_parse_set(list.data, cpus);
@@ -74,7 +74,7 @@ static int read_stored_affinity(pid_t thread, cy_set *cpus)
 static bool only_avoids_isolated(const struct cy_enforcer *enforcer, const cy_set *allowed,
 				 const cy_set *affinity)
 {
-	CY_AUTO_SET cy_set *rest = enforcer->unisolated ? cy_set_new() : NULL;
+	CY_AUTO_SET cy_set *rest = enforcer->unisolated ? cy_set_new() : nullptr;
 
 	return rest && hwloc_bitmap_and(rest, allowed, enforcer->unisolated) == 0 &&
 	       hwloc_bitmap_isequal(rest, affinity);
@@ -83,8 +83,8 @@ static bool only_avoids_isolated(const struct cy_enforcer *enforcer, const cy_se
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted)
 {
 	const char *noted = cy_note_get(&enforcer->notes, PIN(thread));
-	CY_AUTO_SET cy_set *now = noted ? cy_set_new() : NULL;
-	CY_AUTO_SET cy_set *left = noted ? cy_set_new() : NULL;
+	CY_AUTO_SET cy_set *now = noted ? cy_set_new() : nullptr;
+	CY_AUTO_SET cy_set *left = noted ? cy_set_new() : nullptr;
 
 	/* A note holds for as long as the thread is where it was left. */
 	if (now && left && cy_pin_parse(thread, noted, wanted) &&
@@ -94,7 +94,7 @@ bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed
 			return true;
 	}
 	if (noted)
-		cy_note_put(&enforcer->notes, PIN(thread), NULL);
+		cy_note_put(&enforcer->notes, PIN(thread), nullptr);
 	if (cy_thread_get_cpus(thread, wanted) < 0)
 		return false;
 	if (only_avoids_isolated(enforcer, allowed, wanted))
@@ -106,18 +106,18 @@ bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed
 
 static void remember(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	bool known = wanted && cy_pin_print(thread, wanted, &text) == 0;
 
-	cy_note_put(&enforcer->notes, PIN(thread), known ? text.data : NULL);
+	cy_note_put(&enforcer->notes, PIN(thread), known ? text.data : nullptr);
 }
 
 int cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted)
 {
 	bool holds = wanted && cy_thread_set_cpus(thread, wanted) == 0;
 
-	remember(enforcer, thread, holds && !enforcer->resets_affinity ? NULL : wanted);
-	return holds ? 0 : cy_thread_set_cpus(thread, NULL);
+	remember(enforcer, thread, holds && !enforcer->resets_affinity ? nullptr : wanted);
+	return holds ? 0 : cy_thread_set_cpus(thread, nullptr);
 }
 
 static void retry(struct cy_enforcer *enforcer, pid_t thread, const char *noted)
@@ -134,7 +134,7 @@ static void retry(struct cy_enforcer *enforcer, pid_t thread, const char *noted)
 		return;
 	/* One that has less than its cpuset has set another since. */
 	if (!hwloc_bitmap_isincluded(allowed, now) || cy_thread_set_cpus(thread, wanted) == 0)
-		remember(enforcer, thread, NULL);
+		remember(enforcer, thread, nullptr);
 }
 
 void cy_pins_retry(struct cy_enforcer *enforcer)
@@ -148,7 +148,7 @@ static int save_in(const char *dir, void *context)
 {
 	const struct search *search = context;
 	struct cy_enforcer *enforcer = search->enforcer;
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
 	CY_AUTO_SET cy_set *allowed = cy_set_new();
 	CY_AUTO_SET cy_set *wanted = cy_set_new();
 	struct cy_process process;
@@ -197,7 +197,7 @@ void cy_pins_restore(struct cy_enforcer *enforcer, const struct cy_pids *pinned)
 	cy_for_each_pid(thread, pinned)
 		restore(enforcer, thread);
 	if (pinned->n)
-		cy_note_put(&enforcer->notes, WIPING, NULL);
+		cy_note_put(&enforcer->notes, WIPING, nullptr);
 }
 
 void cy_pins_recover(struct cy_enforcer *enforcer)
@@ -206,7 +206,7 @@ void cy_pins_recover(struct cy_enforcer *enforcer)
 		return;
 	cy_for_each_note(note, &enforcer->notes, PINS)
 		restore(enforcer, cy_note_pid(note));
-	cy_note_put(&enforcer->notes, WIPING, NULL);
+	cy_note_put(&enforcer->notes, WIPING, nullptr);
 }
 
 void cy_pins_prune(struct cy_enforcer *enforcer)

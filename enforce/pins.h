@@ -18,7 +18,7 @@ void cy_pins_prune(struct cy_enforcer *enforcer);
 
 /* What a thread has asked for, given what its cpuset allows. Returns false if nothing. */
 bool cy_pin_of(struct cy_enforcer *enforcer, pid_t thread, const cy_set *allowed, cy_set *wanted);
-/* Sets a thread's affinity in place of its own; NULL for none. */
+/* Sets a thread's affinity in place of its own; nullptr for none. */
 int cy_pin_set(struct cy_enforcer *enforcer, pid_t thread, const cy_set *wanted);
 /* No kernel takes one that lies outside the thread's cpuset. This sets those that now fit. */
 void cy_pins_retry(struct cy_enforcer *enforcer);

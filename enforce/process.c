@@ -32,7 +32,7 @@ static int read_stat(pid_t thread, struct cy_process *process)
 	CY_AUTO_CLOSE int fd = open(CY_PATH("/proc/%d/stat", thread), O_RDONLY | O_CLOEXEC);
 	char text[STAT_BYTES], *at;
 	ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
-	int64_t columns[STAT_START + 1] = { 0 };
+	int64_t columns[STAT_START + 1] = {};
 
 	if (length < 0)
 		return cy_is_gone(-errno) ? -ESRCH : -errno;
@@ -56,7 +56,7 @@ static int read_stat(pid_t thread, struct cy_process *process)
 
 int cy_process_read(pid_t pid, struct cy_process *process)
 {
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
 	struct cy_process other;
 	int r = read_stat(pid, process);
 
@@ -74,10 +74,10 @@ int cy_process_read(pid_t pid, struct cy_process *process)
 
 bool cy_process_matches(pid_t pid, const char *text)
 {
-	struct cy_process process = { 0 };
+	struct cy_process process = {};
 
 	return text && cy_process_read(pid, &process) == 0 &&
-	       process.start == strtoll(text, NULL, 10);
+	       process.start == strtoll(text, nullptr, 10);
 }
 
 int64_t cy_process_clock(void)
@@ -86,13 +86,13 @@ int64_t cy_process_clock(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * hertz + now.tv_nsec * hertz / 1000000000;
+	return now.tv_sec * hertz + now.tv_nsec * hertz / 1'000'000'000;
 }
 
 int cy_process_threads(pid_t pid, struct cy_pids *threads)
 {
 	const struct cy_path dir = cy_path("/proc/%d/task", pid);
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 	struct stat status;
 	int r;
 
@@ -102,17 +102,17 @@ int cy_process_threads(pid_t pid, struct cy_pids *threads)
 	r = cy_cg_children(dir.text, &names);
 
 	cy_for_each_name(name, &names)
-		r = r ?: cy_pids_add(threads, (pid_t)strtol(name, NULL, 10));
+		r = r ?: cy_pids_add(threads, (pid_t)strtol(name, nullptr, 10));
 	return r;
 }
 
 int cy_process_change_threads(pid_t pid, int (*change)(pid_t thread, void *context), void *context)
 {
-	CY_AUTO_PIDS struct cy_pids seen = { 0 };
+	CY_AUTO_PIDS struct cy_pids seen = {};
 	bool again = true, changed = false;
 
 	for (int round = 0; again && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids threads = { 0 };
+		CY_AUTO_PIDS struct cy_pids threads = {};
 		int r = cy_process_threads(pid, &threads);
 
 		again = false;
@@ -128,14 +128,14 @@ int cy_process_change_threads(pid_t pid, int (*change)(pid_t thread, void *conte
 		cy_pids_free(&seen);
 		cy_pids_tidy(&threads);
 		seen = threads;
-		threads = (struct cy_pids){ 0 };
+		threads = (struct cy_pids){};
 	}
 	return changed;
 }
 
 int cy_process_children(pid_t pid, struct cy_pids *children)
 {
-	CY_AUTO_PIDS struct cy_pids threads = { 0 };
+	CY_AUTO_PIDS struct cy_pids threads = {};
 	int r = cy_process_threads(pid, &threads);
 
 	cy_for_each_pid(thread, &threads) {
@@ -151,9 +151,9 @@ int cy_process_children(pid_t pid, struct cy_pids *children)
 int cy_process_status(pid_t pid, const char *name, struct cy_buf *text)
 {
 	const struct cy_path start = cy_path("\n%s:\t", name);
-	CY_AUTO_BUF struct cy_buf status = { 0 };
+	CY_AUTO_BUF struct cy_buf status = {};
 	int r = read_proc(pid, "status", &status);
-	const char *at = r == 0 ? strstr(status.data, start.text) : NULL;
+	const char *at = r == 0 ? strstr(status.data, start.text) : nullptr;
 
 	at = at ? at + strlen(start.text) : "";
 	cy_buf_truncate(text, 0);
@@ -163,19 +163,20 @@ int cy_process_status(pid_t pid, const char *name, struct cy_buf *text)
 
 int cy_process_is_of(pid_t pid, uid_t uid)
 {
-	CY_AUTO_BUF struct cy_buf ids = { 0 };
+	CY_AUTO_BUF struct cy_buf ids = {};
 
 	return cy_process_status(pid, "Uid", &ids)
-		       ?: cy_skip_prefix(ids.data, CY_PATH("%u\t%u\t%u\t", uid, uid, uid)) != NULL;
+		       ?: cy_skip_prefix(ids.data, CY_PATH("%u\t%u\t%u\t", uid, uid, uid)) !=
+				  nullptr;
 }
 
 int64_t cy_process_private_bytes(pid_t pid)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	char *at = read_proc(pid, "statm", &text) == 0 ? strchr(text.data, ' ') : NULL;
+	CY_AUTO_BUF struct cy_buf text = {};
+	char *at = read_proc(pid, "statm", &text) == 0 ? strchr(text.data, ' ') : nullptr;
 	int64_t resident = at ? strtoll(at, &at, 10) : 0;
 
-	return at ? (resident - strtoll(at, NULL, 10)) * getpagesize() : 0;
+	return at ? (resident - strtoll(at, nullptr, 10)) * getpagesize() : 0;
 }
 
 int cy_process_hold(pid_t pid)
@@ -195,7 +196,7 @@ bool cy_process_has_exited(int pidfd)
 
 void cy_process_signal(int pidfd, int signal)
 {
-	syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
+	syscall(SYS_pidfd_send_signal, pidfd, signal, nullptr, 0);
 }
 
 int cy_thread_get_cpus(pid_t thread, cy_set *cpus)

@@ -36,5 +36,5 @@ bool cy_process_has_exited(int pidfd);
 void cy_process_signal(int pidfd, int signal);
 
 int cy_thread_get_cpus(pid_t thread, cy_set *cpus);
-/* With NULL, all that its cpuset allows. */
+/* With nullptr, all that its cpuset allows. */
 int cy_thread_set_cpus(pid_t thread, const cy_set *cpus);

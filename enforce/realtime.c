@@ -12,7 +12,7 @@
 #define POLICY(key, thread) CY_SITE_NOTE(key, "policy %d", thread)
 
 enum { MOST_ROUNDS = 8 };
-#define WHOLE_CPU (INT64_C(1) << 20)
+constexpr int64_t WHOLE_CPU = INT64_C(1) << 20;
 
 struct policy {
 	int kind, priority;
@@ -65,7 +65,7 @@ static struct policy own_policy(const struct cy_enforcer *enforcer, const char *
 
 	if (cy_process_matches(thread, note)) {
 		policy.kind = (int)strtol(strchrnul(note, ' '), &at, 10);
-		policy.priority = (int)strtol(at, NULL, 10);
+		policy.priority = (int)strtol(at, nullptr, 10);
 	}
 	return policy;
 }
@@ -132,7 +132,7 @@ static int match_thread(pid_t thread, void *context)
 
 static int given_priority(const struct cy_enforcer *enforcer, const char *key)
 {
-	return (int)strtol(cy_note_get(&enforcer->notes, PRIORITY(key)) ?: "", NULL, 10);
+	return (int)strtol(cy_note_get(&enforcer->notes, PRIORITY(key)) ?: "", nullptr, 10);
 }
 
 /* A process may fork before its turn, so they are gone over until none has changed. */
@@ -146,7 +146,7 @@ static int match_members(struct goal goal, const struct cy_site *where)
 	if (!cy_note_get(&enforcer->notes, PRIORITY(goal.key)))
 		r = cy_step_note(enforcer, PRIORITY(goal.key), "0", goal.err);
 	for (int round = 0; again && r >= 0 && round < MOST_ROUNDS; round++) {
-		CY_AUTO_PIDS struct cy_pids members = { 0 };
+		CY_AUTO_PIDS struct cy_pids members = {};
 
 		again = false;
 		r = cy_site_members(enforcer, where, &members);
@@ -160,7 +160,7 @@ static int match_members(struct goal goal, const struct cy_site *where)
 	if (r < 0)
 		return r;
 	return cy_step_note(enforcer, PRIORITY(goal.key),
-			    goal.asked ? CY_PATH("%d", goal.priority) : NULL, goal.err);
+			    goal.asked ? CY_PATH("%d", goal.priority) : nullptr, goal.err);
 }
 
 static struct goal goal_of(struct cy_enforcer *enforcer, const struct cy_site *site,
@@ -218,7 +218,7 @@ static int64_t read_budget(const char *dir, int64_t *period)
 static int take_budget(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err)
 {
 	const struct cy_path parent = cy_path_parent(dir);
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 	int64_t period = 0;
 	int64_t spare = read_budget(parent.text, &period);
 	int64_t has;
@@ -275,6 +275,6 @@ void cy_realtime_release(struct cy_enforcer *enforcer)
 		const struct cy_path dir = cy_path("%s", note->key + strlen(loans.text));
 
 		if (!is_needed(enforcer, dir.text))
-			cy_return_control(enforcer, dir.text, CY_BUDGET_FILE, NULL);
+			cy_return_control(enforcer, dir.text, CY_BUDGET_FILE, nullptr);
 	}
 }

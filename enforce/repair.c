@@ -22,7 +22,7 @@ enum { CELL_BUDGET = 256, SHIELD_BUDGET = 128, CELL_COST = 16 };
 /* With more cells than this, the sampler takes most of what an idle daemon may spend. */
 enum { MANY_CELLS = 256 };
 
-#define SOON (CY_SECOND / 50)
+constexpr cy_usec SOON = CY_SECOND / 50;
 
 static bool keeps_others_off(const struct cy_enforcer *enforcer)
 {
@@ -98,7 +98,7 @@ static void watch_cell(struct cy_enforcer *enforcer, struct cy_cell *cell)
 	else
 		cy_for_each_joined(h, enforcer)
 			if (cy_site_owns(site, h))
-				cy_watch(enforcer, cell, site->dir[h], NULL);
+				cy_watch(enforcer, cell, site->dir[h], nullptr);
 	cy_watch_sweep(enforcer, cell);
 	cy_notes_drop_dead(&enforcer->notes, CY_SITE_NOTE(site->key, "home "));
 	cy_notes_drop_dead(&enforcer->notes, CY_SITE_NOTE(site->key, "affinity "));
@@ -152,7 +152,7 @@ void cy_enforcer_poll(struct cy_enforcer *enforcer)
 	if (!enforcer->backend)
 		return;
 	if (cy_watcher_poll(enforcer, on_exit_of_process))
-		cy_sampler_publish(enforcer->sampler, NULL);
+		cy_sampler_publish(enforcer->sampler, nullptr);
 	enforcer->shown_shielded = enforcer->settled.shield && !enforcer->shield_broken;
 	cy_for_each_name(line, &enforcer->reports)
 		enforcer->options.report(line, enforcer->options.context);
@@ -164,7 +164,7 @@ struct cy_container *cy_enforcer_next_ended(struct cy_enforcer *enforcer)
 	struct cy_cell *cell = enforcer->rolls[CY_ENDED];
 
 	if (!cell)
-		return NULL;
+		return nullptr;
 	cy_roll_remove(enforcer, CY_ENDED, cell);
 	cy_sampler_read_last(enforcer->sampler, cell);
 	cy_sampler_publish(enforcer->sampler, cell);

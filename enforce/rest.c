@@ -22,7 +22,7 @@ struct cy_path cy_rest_of(const struct cy_enforcer *enforcer, const char *dir)
 /* Returns how many tasks the cgroup has, and lists those that are not the kernel's. */
 static int list_users(const struct cy_enforcer *enforcer, const char *dir, struct cy_pids *users)
 {
-	CY_AUTO_PIDS struct cy_pids all = { 0 };
+	CY_AUTO_PIDS struct cy_pids all = {};
 	int r = cy_pids_read(&all, dir, enforcer->backend->loose_file);
 	struct cy_process process;
 
@@ -39,8 +39,8 @@ static int list_users(const struct cy_enforcer *enforcer, const char *dir, struc
 static int move_users(struct cy_enforcer *enforcer, const char *from, const char *to,
 		      struct cy_error *err)
 {
-	CY_AUTO_PIDS struct cy_pids pinned = { 0 };
-	CY_AUTO_PIDS struct cy_pids users = { 0 };
+	CY_AUTO_PIDS struct cy_pids pinned = {};
+	CY_AUTO_PIDS struct cy_pids users = {};
 	pid_t last = 0;
 	int r = 0;
 
@@ -71,7 +71,7 @@ int cy_rest_sweep(struct cy_enforcer *enforcer, const char *dir, const cy_set *c
 		  struct cy_error *err)
 {
 	const struct cy_path rest = cy_rest_of(enforcer, dir);
-	CY_AUTO_PIDS struct cy_pids users = { 0 };
+	CY_AUTO_PIDS struct cy_pids users = {};
 	int n_tasks = list_users(enforcer, dir, &users);
 	bool mending = enforcer->pass.mending;
 	int r;
@@ -95,13 +95,13 @@ static void undo_dissolve(struct cy_enforcer *enforcer, const struct cy_step *st
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
 
 	if (cpus && cy_cg_parse_set(step->value, cpus) == 0)
-		cy_rest_sweep(enforcer, step->subject, cpus, NULL);
+		cy_rest_sweep(enforcer, step->subject, cpus, nullptr);
 }
 
 bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
 {
 	const struct cy_path rest = cy_rest_of(enforcer, dir);
-	CY_AUTO_BUF struct cy_buf cpus = { 0 };
+	CY_AUTO_BUF struct cy_buf cpus = {};
 
 	if (cy_cg_exists(rest.text)) {
 		cy_cg_read(rest.text, enforcer->backend->effective[CY_CPUS], &cpus);
@@ -113,7 +113,7 @@ bool cy_rest_dissolve(struct cy_enforcer *enforcer, const char *dir)
 			enforcer->shield_broken = true;
 			return false;
 		}
-		move_users(enforcer, rest.text, dir, NULL);
+		move_users(enforcer, rest.text, dir, nullptr);
 		if (rmdir(rest.text) < 0) {
 			cy_refused(&enforcer->last_trouble, -errno, "remove the cgroup %s",
 				   rest.text);

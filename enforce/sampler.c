@@ -7,9 +7,9 @@
 #include "enforce/meter.h"
 #include "enforce/watcher.h"
 
-#define PERIOD (CY_SECOND * 19 / 20)
+constexpr cy_usec PERIOD = CY_SECOND * 19 / 20;
 /* A mean over less time than this says little. */
-#define SHORTEST (CY_SECOND / 10)
+constexpr cy_usec SHORTEST = CY_SECOND / 10;
 
 /* An idle container's memory changes only as the kernel reclaims it. */
 enum { IDLE_ROUNDS_PER_FULL_READ = 256 };
@@ -55,9 +55,9 @@ static void unlock(struct cy_sampler **sampler)
 	pthread_mutex_unlock(&(*sampler)->lock);
 }
 
-#define LOCKED(sampler) \
-	CY_AUTO(unlock) \
-	struct cy_sampler *locked_ = (pthread_mutex_lock(&(sampler)->lock), (sampler))
+#define LOCKED(sampler)                              \
+	CY_AUTO(unlock) struct cy_sampler *locked_ = \
+		(pthread_mutex_lock(&(sampler)->lock), (sampler))
 
 static void parse_cpu_times(struct cy_sampler *sampler, char *text)
 {
@@ -65,8 +65,8 @@ static void parse_cpu_times(struct cy_sampler *sampler, char *text)
 
 	for (char *at = text; (at = strstr(at, "\ncpu"));) {
 		size_t cpu = strtoul(at + strlen("\ncpu"), &at, 10);
-		struct cpu_times now = { 0 };
-		struct cpu_times *times = cpu < CY_MAX_CPUS ? &sampler->cpus[cpu] : NULL;
+		struct cpu_times now = {};
+		struct cpu_times *times = cpu < CY_MAX_CPUS ? &sampler->cpus[cpu] : nullptr;
 
 		for (int column = 0; column < COLUMNS; column++) {
 			int64_t ticks = strtoll(at, &at, 10);
@@ -85,7 +85,7 @@ static void parse_cpu_times(struct cy_sampler *sampler, char *text)
 /* Called and returns with the lock held. */
 static void read_cpus(struct cy_sampler *sampler)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r;
 
 	sampler->cpus_read_at = cy_now();
@@ -140,7 +140,7 @@ static struct cy_probe *sample(struct cy_sampler *sampler, struct cy_probe *prob
 {
 	struct cy_reading reading = probe->reading;
 	bool full = !probe->complete || ++probe->rounds % IDLE_ROUNDS_PER_FULL_READ == 0;
-	cy_set *nodes = probe->local_nodes ? sampler->nodes : NULL;
+	cy_set *nodes = probe->local_nodes ? sampler->nodes : nullptr;
 	struct cy_probe *next;
 	cy_usec now;
 
@@ -155,7 +155,7 @@ static struct cy_probe *sample(struct cy_sampler *sampler, struct cy_probe *prob
 	now = cy_now();
 	cy_meter_read(probe->meter, nodes, full, &reading);
 	pthread_mutex_lock(&sampler->lock);
-	sampler->in_hand = NULL;
+	sampler->in_hand = nullptr;
 	next = probe->next;
 	if (sampler->in_hand_dropped)
 		free_probe(sampler, probe);
@@ -189,14 +189,14 @@ static void *run(void *context)
 				cy_watcher_wake(sampler->watcher);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int start(struct cy_sampler *sampler)
 {
 	pthread_condattr_t monotonic;
 
-	pthread_mutex_init(&sampler->lock, NULL);
+	pthread_mutex_init(&sampler->lock, nullptr);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&sampler->wake, &monotonic);
@@ -239,7 +239,7 @@ void cy_sampler_free(struct cy_sampler *sampler)
 	sampler->stopping = true;
 	pthread_cond_signal(&sampler->wake);
 	pthread_mutex_unlock(&sampler->lock);
-	pthread_join(sampler->thread, NULL);
+	pthread_join(sampler->thread, nullptr);
 	while (sampler->probes)
 		free_probe(sampler, sampler->probes);
 	free_sampler(sampler);
@@ -270,7 +270,7 @@ static struct cy_probe *add(struct cy_enforcer *enforcer, const struct cy_cell *
 
 	if (!probe || !(probe->meter = cy_meter_new(enforcer, cell->site))) {
 		free(probe);
-		return NULL;
+		return nullptr;
 	}
 	probe->container = cell->container;
 	probe->usage = cell->container->usage;
@@ -291,8 +291,8 @@ static struct cy_probe *add(struct cy_enforcer *enforcer, const struct cy_cell *
 static void set_local_nodes(struct cy_enforcer *enforcer, const struct cy_cell *cell)
 {
 	const struct cy_layout *layout = &enforcer->settled;
-	CY_AUTO_SET cy_set *cpus = layout->machine->n_nodes > 1 ? cy_set_new() : NULL;
-	CY_AUTO_SET cy_set *nodes = cpus ? cy_set_new() : NULL;
+	CY_AUTO_SET cy_set *cpus = layout->machine->n_nodes > 1 ? cy_set_new() : nullptr;
+	CY_AUTO_SET cy_set *nodes = cpus ? cy_set_new() : nullptr;
 
 	if (nodes) {
 		cy_layout_cpus(layout, cell->site->record, cpus);
@@ -300,7 +300,7 @@ static void set_local_nodes(struct cy_enforcer *enforcer, const struct cy_cell *
 	}
 	LOCKED(enforcer->sampler);
 	hwloc_bitmap_free(cell->probe->local_nodes);
-	cell->probe->local_nodes = nodes ? hwloc_bitmap_dup(nodes) : NULL;
+	cell->probe->local_nodes = nodes ? hwloc_bitmap_dup(nodes) : nullptr;
 	cell->probe->complete = cell->probe->closed = false;
 }
 

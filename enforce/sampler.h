@@ -11,7 +11,7 @@ void cy_sampler_free(struct cy_sampler *sampler);
 void cy_sampler_follow(struct cy_enforcer *enforcer, struct cy_cell *cell, bool moved);
 /* Counts the time that a cell has used since its last sample, before its cgroup goes. */
 void cy_sampler_read_last(struct cy_sampler *sampler, const struct cy_cell *cell);
-/* Main. Passes on to the model what is new of one cell, or with NULL of all. */
+/* Main. Passes on to the model what is new of one cell, or with nullptr of all. */
 void cy_sampler_publish(struct cy_sampler *sampler, const struct cy_cell *cell);
 
 /* Main. A fork(2) that leaves the child the lock free, and the figures whole. */

@@ -23,8 +23,8 @@ void cy_enforcer_show_isolation(struct cy_enforcer *enforcer, const struct cy_co
 void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_container *container,
 			    const struct cy_caller *reader, struct cy_buf *buf)
 {
-	const struct cy_site *site = container->cell ? container->cell->shown : NULL;
-	CY_AUTO_PIDS struct cy_pids pids = { 0 };
+	const struct cy_site *site = container->cell ? container->cell->shown : nullptr;
+	CY_AUTO_PIDS struct cy_pids pids = {};
 	struct cy_pidns namespace;
 	struct cy_process process;
 
@@ -47,7 +47,7 @@ void cy_enforcer_show_procs(struct cy_enforcer *enforcer, const struct cy_contai
 void cy_enforcer_show_doors(struct cy_enforcer *enforcer, const struct cy_container *container,
 			    struct cy_buf *buf)
 {
-	const struct cy_site *site = container->cell ? container->cell->shown : NULL;
+	const struct cy_site *site = container->cell ? container->cell->shown : nullptr;
 
 	if (site && cy_site_has_doors(enforcer, site))
 		cy_for_each_joined(h, enforcer)

@@ -13,7 +13,7 @@ void cy_roll_remove(struct cy_enforcer *enforcer, enum cy_roll roll, struct cy_c
 	if (!cell->prev[roll])
 		return;
 	DL_DELETE2(enforcer->rolls[roll], cell, prev[roll], next[roll]);
-	cell->prev[roll] = NULL;
+	cell->prev[roll] = nullptr;
 }
 
 void cy_site_free(struct cy_site *site)
@@ -72,7 +72,7 @@ struct cy_site *cy_site_new(const struct cy_enforcer *enforcer, struct cy_cell *
 				    branch_of(record->spec), record->state != CY_PENDING);
 
 	if (!site)
-		return NULL;
+		return nullptr;
 	site->cell = cell;
 	site->record = record;
 	if (site->path && !site->adopted && enforcer->backend->seat(enforcer, site) < 0)
@@ -103,12 +103,12 @@ bool cy_site_same_place(const struct cy_site *a, const struct cy_site *b)
 
 static struct cy_site *by_key(const struct cy_link *link)
 {
-	return link ? cy_container_of(link, struct cy_site, by_key) : NULL;
+	return link ? cy_container_of(link, struct cy_site, by_key) : nullptr;
 }
 
 static struct cy_site *by_cpuset(const struct cy_link *link)
 {
-	return link ? cy_container_of(link, struct cy_site, by_cpuset) : NULL;
+	return link ? cy_container_of(link, struct cy_site, by_cpuset) : nullptr;
 }
 
 /* A probe has no cell, and so comes before the sites with its text. */
@@ -146,7 +146,7 @@ struct cy_site *cy_subject_site(const struct cy_enforcer *enforcer, const struct
 	cy_for_each_cell(cell, enforcer, CY_TOUCHED)
 		if (plan && cell->container == plan->subject)
 			return cell->site;
-	return NULL;
+	return nullptr;
 }
 
 static struct cy_site *first_from(const struct cy_enforcer *enforcer, const char *key)
@@ -160,12 +160,12 @@ struct cy_site *cy_site_find(const struct cy_enforcer *enforcer, const char *key
 {
 	struct cy_site *site = first_from(enforcer, key);
 
-	return site && cy_streq(site->key, key) ? site : NULL;
+	return site && cy_streq(site->key, key) ? site : nullptr;
 }
 
 static struct cy_site *if_below(struct cy_site *site, const char *path)
 {
-	return site && cy_path_within(site->key, path) ? site : NULL;
+	return site && cy_path_within(site->key, path) ? site : nullptr;
 }
 
 struct cy_site *cy_site_first_below(const struct cy_enforcer *enforcer, const char *path)
@@ -180,7 +180,7 @@ struct cy_site *cy_site_next_below(const struct cy_site *site, const char *path)
 
 static struct cy_site *find_above(const struct cy_enforcer *enforcer, const char *path)
 {
-	struct cy_site *found = NULL;
+	struct cy_site *found = nullptr;
 
 	cy_for_each_between(level, path, 0)
 		found = found ?: cy_site_find(enforcer, level.text);
@@ -201,7 +201,7 @@ struct cy_site *cy_site_rival(const struct cy_enforcer *enforcer, const struct c
 /* The name below a branch that a path goes through, or "". */
 static struct cy_path leaf_of(const struct cy_enforcer *enforcer, const char *path)
 {
-	const char *rest = NULL;
+	const char *rest = nullptr;
 
 	for (int branch = CY_BRANCHES - 1; branch >= 0 && !rest; branch--)
 		rest = cy_path_within(path, enforcer->branch[branch]);
@@ -212,7 +212,7 @@ static struct cy_path leaf_of(const struct cy_enforcer *enforcer, const char *pa
 struct cy_site *cy_site_holding(const struct cy_enforcer *enforcer,
 				const struct cy_location *location)
 {
-	struct cy_site *adopted = NULL;
+	struct cy_site *adopted = nullptr;
 
 	cy_for_each_joined(h, enforcer) {
 		const char *path = cy_path_of(&enforcer->mounts, h, location->dir[h].text);

@@ -52,24 +52,24 @@ void cy_site_free(struct cy_site *site);
 /* Each replaces its cgroup in one hierarchy; the second with one that others have too. */
 int cy_site_set_dir(struct cy_site *site, unsigned int h, const char *dir);
 int cy_site_share(struct cy_site *site, unsigned int h, const char *dir);
-/* Whether both have the same cgroups. Either may be NULL. */
+/* Whether both have the same cgroups. Either may be nullptr. */
 bool cy_site_same_place(const struct cy_site *a, const struct cy_site *b);
 
-/* Makes this the cell's site, by which it is found. May be NULL. */
+/* Makes this the cell's site, by which it is found. May be nullptr. */
 void cy_cell_bind(struct cy_enforcer *enforcer, struct cy_cell *cell, struct cy_site *site);
 
-/* The site of the container that a plan is about, or NULL. So may the plan be. */
+/* The site of the container that a plan is about, or nullptr. So may the plan be. */
 struct cy_site *cy_subject_site(const struct cy_enforcer *enforcer, const struct cy_plan *plan);
 struct cy_site *cy_site_find(const struct cy_enforcer *enforcer, const char *key);
 /* The adopted sites strictly below a path, in order. */
 struct cy_site *cy_site_first_below(const struct cy_enforcer *enforcer, const char *path);
 struct cy_site *cy_site_next_below(const struct cy_site *site, const char *path);
-/* Another adopted site with the same cgroup, or one above or below it; or NULL. */
+/* Another adopted site with the same cgroup, or one above or below it; or nullptr. */
 struct cy_site *cy_site_rival(const struct cy_enforcer *enforcer, const struct cy_site *site);
-/* The site that a process at this location is in, or NULL. */
+/* The site that a process at this location is in, or nullptr. */
 struct cy_site *cy_site_holding(const struct cy_enforcer *enforcer,
 				const struct cy_location *location);
-/* One site for each cpuset that follows the pools. Starts with NULL. */
+/* One site for each cpuset that follows the pools. Starts with nullptr. */
 struct cy_site *cy_follower_after(const struct cy_enforcer *enforcer, const struct cy_site *site);
 
 #define cy_for_each_site_below(site, enforcer, path)                           \

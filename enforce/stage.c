@@ -41,7 +41,7 @@ static bool change_is_slow(const struct cy_change *change)
 bool cy_plan_is_slow(const struct cy_enforcer *enforcer, const struct cy_plan *plan)
 {
 	const struct cy_layout *layout = &plan->layout;
-	const struct cy_site *follower = NULL;
+	const struct cy_site *follower = nullptr;
 	unsigned int cost = 0;
 
 	for (const struct cy_change *change = plan->changes;
@@ -67,7 +67,7 @@ static int stage_change(struct cy_enforcer *enforcer, const struct cy_change *ch
 	struct cy_container *container = change->container.object;
 	bool wanted = cy_record_needs_cell(change->container.after);
 	struct cy_cell *cell = container->cell;
-	struct cy_site *site = NULL;
+	struct cy_site *site = nullptr;
 
 	if (!cell && !wanted)
 		return 0;
@@ -144,12 +144,12 @@ void cy_cell_free(struct cy_enforcer *enforcer, struct cy_cell *cell)
 {
 	struct cy_site *site = cell->site;
 
-	cy_cell_bind(enforcer, cell, NULL);
+	cy_cell_bind(enforcer, cell, nullptr);
 	cy_site_free(site);
 	cy_sampler_follow(enforcer, cell, false);
 	cy_watch_exit(enforcer, cell, -1);
 	cy_watch_sweep(enforcer, cell);
-	enforcer->n_cells -= cell->prev[CY_ALL] != NULL;
+	enforcer->n_cells -= cell->prev[CY_ALL] != nullptr;
 	for (enum cy_roll roll = 0; roll < CY_ROLLS; roll++)
 		cy_roll_remove(enforcer, roll, cell);
 	free(cell);
@@ -183,7 +183,7 @@ static void settle_cell(struct cy_enforcer *enforcer, struct cy_cell *cell)
 	if (old != site)
 		cy_site_free(old);
 	cell->shown = site;
-	cell->container->cell = site ? cell : NULL;
+	cell->container->cell = site ? cell : nullptr;
 	if (!site) {
 		cy_cell_free(enforcer, cell);
 		return;

@@ -31,7 +31,7 @@ struct cy_site {
 	struct cy_cell *cell;
 	const struct cy_record *record;
 	char *key;  /* c.ID, or the path of an adopted cgroup; its notes go by this */
-	char *path; /* in the hierarchy; NULL while it has no cgroup */
+	char *path; /* in the hierarchy; nullptr while it has no cgroup */
 	char *dir[CY_CONTROLLERS]; /* by hierarchy */
 	unsigned int shared;	   /* a bit for each hierarchy where others have the same cgroup */
 	enum cy_branch branch;
@@ -50,8 +50,8 @@ struct cy_site {
 /* The kernel's side of a container that has processes or a cgroup. */
 struct cy_cell {
 	struct cy_container *container;
-	struct cy_site *site;  /* as of the pass in hand; NULL if the cell is to go */
-	struct cy_site *shown; /* as of the last commit; NULL if the cell is new */
+	struct cy_site *site;  /* as of the pass in hand; nullptr if the cell is to go */
+	struct cy_site *shown; /* as of the last commit; nullptr if the cell is new */
 	struct cy_probe *probe;
 	struct cy_watch *watches;
 	int pidfd; /* of one of its processes, or -1 */
@@ -64,7 +64,7 @@ struct cy_cell {
 
 /* One run of making the kernel match. */
 struct cy_pass {
-	const struct cy_plan *plan; /* NULL for a repair */
+	const struct cy_plan *plan; /* nullptr for a repair */
 	const struct cy_layout *layout;
 	struct cy_step *steps; /* the latest first */
 	bool undoable;	       /* the first failure ends it; otherwise each is reported */
@@ -80,7 +80,7 @@ struct cy_pass {
 
 struct cy_enforcer {
 	struct cy_enforcer_options options;
-	const struct cy_backend *backend; /* NULL when simulating */
+	const struct cy_backend *backend; /* nullptr when simulating */
 	struct cy_mounts mounts;
 	char *root; /* the subtree's path; "" for the whole machine */
 	char *branch[CY_BRANCHES];
@@ -137,7 +137,8 @@ struct cy_enforcer {
 #define CY_LOAN_NOTES "loan "
 #define CY_OWED_NOTES "owed "
 #define CY_SITE_NOTES "site "
-#define CY_SITE_NOTE(key, what, ...) CY_PATH(CY_SITE_NOTES "%s\n" what, key, ##__VA_ARGS__)
+#define CY_SITE_NOTE(key, what, ...) \
+	CY_PATH(CY_SITE_NOTES "%s\n" what, key __VA_OPT__(, ) __VA_ARGS__)
 #define CY_BROUGHT_NOTE(key) CY_SITE_NOTE(key, "brought") /* memory that is charged elsewhere */
 #define CY_GUESTS_NOTE(key) CY_SITE_NOTE(key, "guests")	  /* pid= has added to an adopted cgroup */
 #define CY_HELD_NOTES(key) CY_SITE_NOTE(key, "held ")

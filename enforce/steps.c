@@ -100,7 +100,7 @@ int cy_step_drop_note(struct cy_enforcer *enforcer, const char *key, struct cy_e
 	int r;
 
 	if (!was || !enforcer->pass.undoable)
-		return cy_step_note(enforcer, key, NULL, err);
+		return cy_step_note(enforcer, key, nullptr, err);
 	r = list(&enforcer->pass, &(struct cy_step){ undo_hiding, key, .value = was }, err);
 	if (r == 0)
 		cy_note_hide(&enforcer->notes, key);
@@ -110,8 +110,8 @@ int cy_step_drop_note(struct cy_enforcer *enforcer, const char *key, struct cy_e
 static int write_file(struct cy_enforcer *enforcer, const char *dir, const char *file,
 		      const char *value)
 {
-	CY_AUTO_PIDS struct cy_pids pinned = { 0 };
-	CY_AUTO_BUF struct cy_buf all = { 0 };
+	CY_AUTO_PIDS struct cy_pids pinned = {};
+	CY_AUTO_BUF struct cy_buf all = {};
 	int r;
 
 	if (cy_streq(file, cy_mask_file(CY_CPUS)) || cy_streq(file, "cgroup.subtree_control"))
@@ -143,7 +143,7 @@ int cy_step_write(struct cy_enforcer *enforcer, const char *dir, const char *fil
 		  const char *value, struct cy_error *err)
 {
 	struct cy_step *earlier = enforcer->pass.steps;
-	int r = cy_step(enforcer, &(struct cy_step){ was ? undo_write : NULL, dir, file, was },
+	int r = cy_step(enforcer, &(struct cy_step){ was ? undo_write : nullptr, dir, file, was },
 			err);
 
 	if (r < 0)
@@ -152,7 +152,7 @@ int cy_step_write(struct cy_enforcer *enforcer, const char *dir, const char *fil
 	if (r == 0)
 		return 0;
 	if (enforcer->pass.steps != earlier)
-		enforcer->pass.steps->undo = NULL;
+		enforcer->pass.steps->undo = nullptr;
 	return cy_refused(err, r, "set %s/%s to \"%s\"", dir, file, value);
 }
 
@@ -170,7 +170,7 @@ int cy_step_mkdir(struct cy_enforcer *enforcer, const char *dir, struct cy_error
 	if (mkdir(dir, 0755) < 0 && (r = -errno) != -EEXIST)
 		return cy_refused(err, r, "make the cgroup %s", dir);
 	if (r == -EEXIST)
-		return cy_step_note(enforcer, CY_PATH(CY_DISCARDED_NOTES "%s", dir), NULL, err);
+		return cy_step_note(enforcer, CY_PATH(CY_DISCARDED_NOTES "%s", dir), nullptr, err);
 	r = list(&enforcer->pass, &(struct cy_step){ undo_mkdir, dir }, err);
 	if (r < 0)
 		rmdir(dir);
@@ -192,7 +192,7 @@ bool cy_is_made(const struct cy_enforcer *enforcer, const char *dir)
 void cy_unmake(struct cy_enforcer *enforcer, const char *dir)
 {
 	if (cy_is_made(enforcer, dir) && (rmdir(dir) == 0 || errno == ENOENT))
-		cy_note_put(&enforcer->notes, MADE(dir), NULL);
+		cy_note_put(&enforcer->notes, MADE(dir), nullptr);
 }
 
 void cy_unmake_all(struct cy_enforcer *enforcer)
@@ -204,7 +204,7 @@ void cy_unmake_all(struct cy_enforcer *enforcer)
 void cy_discard(struct cy_enforcer *enforcer, const char *dir)
 {
 	cy_note_put(&enforcer->notes, CY_PATH(CY_DISCARDED_NOTES "%s", dir),
-		    cy_cg_remove(dir) < 0 ? "" : NULL);
+		    cy_cg_remove(dir) < 0 ? "" : nullptr);
 }
 
 bool cy_discard_again(struct cy_enforcer *enforcer)

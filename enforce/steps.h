@@ -8,7 +8,7 @@
 
 struct cy_step {
 	void (*undo)(struct cy_enforcer *enforcer, const struct cy_step *step);
-	const char *subject, *file, *value; /* copied when the step is listed; may be NULL */
+	const char *subject, *file, *value; /* copied when the step is listed; may be nullptr */
 	const struct cy_site *site;
 	pid_t pid;
 	int policy, priority;
@@ -22,7 +22,7 @@ int cy_steps_flush_notes(struct cy_enforcer *enforcer, struct cy_error *err);
 void cy_steps_roll_back(struct cy_enforcer *enforcer);
 void cy_steps_forget(struct cy_enforcer *enforcer);
 
-/* A NULL value drops the note. */
+/* A nullptr value drops the note. */
 int cy_step_note(struct cy_enforcer *enforcer, const char *key, const char *value,
 		 struct cy_error *err);
 /* The journal keeps it until the pass is over, since an undo may find no room to write it again. */

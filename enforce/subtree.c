@@ -12,7 +12,7 @@ enum { LONGEST_PATH = 500 };
 int cy_path_resolve(const struct cy_mounts *mounts, const char *text, struct cy_path *path,
 		    struct cy_error *err)
 {
-	CY_AUTO_FREE char *real = cy_skip_prefix(text, "/sys/") ? realpath(text, NULL) : NULL;
+	CY_AUTO_FREE char *real = cy_skip_prefix(text, "/sys/") ? realpath(text, nullptr) : nullptr;
 	const char *rest = real ?: text;
 	size_t length = 0;
 
@@ -117,7 +117,7 @@ void cy_subtree_vacate(struct cy_enforcer *enforcer)
 	cy_for_each_note(note, &enforcer->notes, "")
 		if (!cy_skip_prefix(note->key, CY_MADE_NOTES) &&
 		    !cy_skip_prefix(note->key, CY_DISCARDED_NOTES))
-			cy_note_put(&enforcer->notes, note->key, NULL);
+			cy_note_put(&enforcer->notes, note->key, nullptr);
 	cy_notes_flush_eventually(&enforcer->notes);
 }
 

@@ -42,7 +42,7 @@ static int name_pool(const struct cy_record *record, struct cy_buf *name)
 /* Cpusets are flat, and containers with the same CPUs share one, so that a grant rewrites few. */
 static int seat_in_cpuset(const struct cy_enforcer *enforcer, struct cy_site *site)
 {
-	CY_AUTO_BUF struct cy_buf name = { 0 };
+	CY_AUTO_BUF struct cy_buf name = {};
 	int r;
 
 	site->follows = !site->record->grant.cpus;
@@ -103,7 +103,7 @@ static int check_root(const char *dir, struct cy_error *err)
 
 static int ready(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf mask = { 0 };
+	CY_AUTO_BUF struct cy_buf mask = {};
 
 	for (enum cy_dimension dimension = CY_CPUS; dimension <= CY_MEMS; dimension++) {
 		const char *file = cy_mask_file(dimension);
@@ -146,7 +146,7 @@ static int widen(struct cy_enforcer *enforcer, const char *dir, struct cy_error 
 
 	for (enum cy_dimension dimension = CY_CPUS; r == 0 && dimension <= CY_MEMS; dimension++) {
 		const cy_set *all = cy_layout_all(enforcer->pass.layout, dimension);
-		CY_AUTO_BUF struct cy_buf text = { 0 };
+		CY_AUTO_BUF struct cy_buf text = {};
 
 		r = cy_cg_read_set(dir, cy_mask_file(dimension), mask);
 		if (r < 0)
@@ -156,7 +156,7 @@ static int widen(struct cy_enforcer *enforcer, const char *dir, struct cy_error 
 		hwloc_bitmap_or(mask, mask, all);
 		cy_buf_set(&text, mask);
 		r = text.failed ? cy_fail_oom(err)
-				: cy_step_write(enforcer, dir, cy_mask_file(dimension), NULL,
+				: cy_step_write(enforcer, dir, cy_mask_file(dimension), nullptr,
 						text.data, err);
 	}
 	return r;
@@ -182,7 +182,7 @@ static int remember_allowed(struct cy_enforcer *enforcer, enum cy_dimension dime
 	const char *noted = cy_note_get(&enforcer->notes, ALLOWED_NOTE(dimension));
 	CY_AUTO_SET cy_set *ever = cy_set_new();
 	CY_AUTO_SET cy_set *now = cy_set_new();
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	int r = ever && now ? cy_cg_read_set(root, cy_mask_file(dimension), now) : -ENOMEM;
 
 	r = r ?: cy_cg_parse_set(noted ?: "", ever);

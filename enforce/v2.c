@@ -82,7 +82,7 @@ static int check_offered(const char *dir, struct cy_buf *offered, struct cy_erro
 
 static int check_root(const char *dir, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf offered = { 0 };
+	CY_AUTO_BUF struct cy_buf offered = {};
 
 	return check_offered(dir, &offered, err);
 }
@@ -94,7 +94,7 @@ static bool is_topmost(const char *dir)
 
 static bool takes_processes(const char *dir)
 {
-	CY_AUTO_BUF struct cy_buf enabled = { 0 };
+	CY_AUTO_BUF struct cy_buf enabled = {};
 
 	return is_topmost(dir) || (cy_cg_read(dir, CONTROL, &enabled) == 0 && !enabled.length);
 }
@@ -103,20 +103,21 @@ static bool takes_processes(const char *dir)
 static int pin(struct cy_enforcer *enforcer, const char *dir, struct cy_error *err)
 {
 	const struct cy_path child = cy_path("%s/" CY_PIN_NAME, dir);
-	CY_AUTO_BUF struct cy_buf enabled = { 0 };
+	CY_AUTO_BUF struct cy_buf enabled = {};
 	int r;
 
 	if (cy_cg_read(child.text, CONTROL, &enabled) == 0 && enabled.length)
 		return 0;
 	r = cy_step_mkdir(enforcer, child.text, err);
-	return r < 0 ? r : cy_step_write(enforcer, child.text, CONTROL, NULL, "+cpuset +cpu", err);
+	return r < 0 ? r
+		     : cy_step_write(enforcer, child.text, CONTROL, nullptr, "+cpuset +cpu", err);
 }
 
 static int enable(struct cy_enforcer *enforcer, const char *dir, const struct controller *c,
 		  struct cy_error *err)
 {
 	bool ours = cy_path_is_ours(enforcer, cy_path_of(&enforcer->mounts, 0, dir));
-	int r = is_topmost(dir) ? 0 : cy_rest_sweep(enforcer, dir, NULL, err);
+	int r = is_topmost(dir) ? 0 : cy_rest_sweep(enforcer, dir, nullptr, err);
 
 	if (r >= 0 && !ours)
 		r = cy_step_note(enforcer, ENABLED_NOTE(c, dir), "", err);
@@ -129,8 +130,8 @@ static int enable(struct cy_enforcer *enforcer, const char *dir, const struct co
 static int open_cgroup(struct cy_enforcer *enforcer, const char *dir, bool all,
 		       struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf offered = { 0 };
-	CY_AUTO_BUF struct cy_buf enabled = { 0 };
+	CY_AUTO_BUF struct cy_buf offered = {};
+	CY_AUTO_BUF struct cy_buf enabled = {};
 	int r = check_offered(dir, &offered, err);
 
 	if (r == 0 && (r = cy_cg_read(dir, CONTROL, &enabled)) < 0)
@@ -143,8 +144,8 @@ static int open_cgroup(struct cy_enforcer *enforcer, const char *dir, bool all,
 
 static bool is_unset(const char *dir, const char *file, const char *unset)
 {
-	CY_AUTO_BUF struct cy_buf value = { 0 };
-	CY_AUTO_BUF struct cy_buf all = { 0 };
+	CY_AUTO_BUF struct cy_buf value = {};
+	CY_AUTO_BUF struct cy_buf all = {};
 
 	if (cy_cg_read(dir, file, &value) < 0 || cy_streq(value.data, unset))
 		return true;
@@ -153,7 +154,7 @@ static bool is_unset(const char *dir, const char *file, const char *unset)
 
 static bool is_in_use(const char *dir, const struct controller *c)
 {
-	CY_AUTO_BUF struct cy_buf names = { 0 };
+	CY_AUTO_BUF struct cy_buf names = {};
 	bool used = cy_cg_children(dir, &names) < 0;
 
 	cy_for_each_name(name, &names)
@@ -170,8 +171,9 @@ static void close_cgroup(struct cy_enforcer *enforcer, const char *dir)
 		if (!cy_note_get(&enforcer->notes, ENABLED_NOTE(c, dir)))
 			continue;
 		if (!is_in_use(dir, c))
-			cy_step_write(enforcer, dir, CONTROL, NULL, CY_PATH("-%s", c->name), NULL);
-		cy_note_put(&enforcer->notes, ENABLED_NOTE(c, dir), NULL);
+			cy_step_write(enforcer, dir, CONTROL, nullptr, CY_PATH("-%s", c->name),
+				      nullptr);
+		cy_note_put(&enforcer->notes, ENABLED_NOTE(c, dir), nullptr);
 	}
 	cy_rest_dissolve(enforcer, dir);
 }
@@ -179,7 +181,7 @@ static void close_cgroup(struct cy_enforcer *enforcer, const char *dir)
 /* The kernel would take the limit, and kill until the cgroup fits. */
 static int check_memory(const char *dir, int64_t bytes, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf stat = { 0 };
+	CY_AUTO_BUF struct cy_buf stat = {};
 	int64_t held;
 
 	if (cy_cg_read(dir, "memory.stat", &stat) < 0)

@@ -92,7 +92,7 @@ void cy_watcher_tick_by(struct cy_watcher *watcher, cy_usec when)
 							when % CY_SECOND * 1000 } };
 
 	if (when < watcher->tick_at &&
-	    timerfd_settime(watcher->fd[TICK], TFD_TIMER_ABSTIME, &times, NULL) == 0)
+	    timerfd_settime(watcher->fd[TICK], TFD_TIMER_ABSTIME, &times, nullptr) == 0)
 		watcher->tick_at = when;
 }
 
@@ -102,7 +102,7 @@ int cy_watch_exit(struct cy_enforcer *enforcer, struct cy_cell *cell, int pidfd)
 
 	/* Closing would not do while a forked child has a copy. */
 	if (cell->pidfd >= 0)
-		epoll_ctl(enforcer->watcher->epoll, EPOLL_CTL_DEL, cell->pidfd, NULL);
+		epoll_ctl(enforcer->watcher->epoll, EPOLL_CTL_DEL, cell->pidfd, nullptr);
 	cy_closep(&cell->pidfd);
 	cell->pidfd = r < 0 ? -1 : pidfd;
 	if (r < 0)
@@ -112,7 +112,7 @@ int cy_watch_exit(struct cy_enforcer *enforcer, struct cy_cell *cell, int pidfd)
 
 static struct cy_watch *watch_of(const struct cy_link *link)
 {
-	return link ? cy_container_of(link, struct cy_watch, link) : NULL;
+	return link ? cy_container_of(link, struct cy_watch, link) : nullptr;
 }
 
 /* A probe is the one that is its own successor, and comes before the watch that it equals. */
@@ -126,7 +126,7 @@ static int compare(const struct cy_link *a, const struct cy_link *b)
 
 static struct cy_watch *if_on(const struct cy_link *link, int wd)
 {
-	return link && watch_of(link)->wd == wd ? watch_of(link) : NULL;
+	return link && watch_of(link)->wd == wd ? watch_of(link) : nullptr;
 }
 
 static struct cy_watch *first_from(const struct cy_watcher *watcher, int wd, struct cy_cell *cell)
@@ -146,10 +146,10 @@ void cy_watch(struct cy_enforcer *enforcer, struct cy_cell *cell, const char *di
 	struct cy_watcher *watcher = enforcer->watcher;
 	int wd = inotify_add_watch(watcher->fd[CHANGES], dir,
 				   IN_CREATE | IN_DELETE | IN_MODIFY | IN_ONLYDIR);
-	struct cy_watch *watch = wd < 0 ? NULL : first_from(watcher, wd, cell);
+	struct cy_watch *watch = wd < 0 ? nullptr : first_from(watcher, wd, cell);
 
 	if (!watch || watch->cell != cell) {
-		watch = wd < 0 ? NULL : malloc(sizeof(*watch));
+		watch = wd < 0 ? nullptr : malloc(sizeof(*watch));
 		if (!watch)
 			return;
 		*watch = (struct cy_watch){ wd, .cell = cell, .next = *list_of(enforcer, cell) };
@@ -158,7 +158,7 @@ void cy_watch(struct cy_enforcer *enforcer, struct cy_cell *cell, const char *di
 	}
 	if (!cy_streq(watch->name, name)) {
 		free(watch->name);
-		watch->name = name && !watch->wanted ? strdup(name) : NULL;
+		watch->name = name && !watch->wanted ? strdup(name) : nullptr;
 	}
 	if (!cell && !cy_streq(watch->dir, dir)) {
 		free(watch->dir);
@@ -186,7 +186,7 @@ void cy_watch_sweep(struct cy_enforcer *enforcer, struct cy_cell *cell)
 		}
 		*at = watch->next;
 		cy_tree_remove(&watcher->watches, &watch->link);
-		if (!first_from(watcher, watch->wd, NULL))
+		if (!first_from(watcher, watch->wd, nullptr))
 			inotify_rm_watch(watcher->fd[CHANGES], watch->wd);
 		free(watch->name);
 		free(watch->dir);
@@ -255,14 +255,14 @@ static void notice(struct cy_enforcer *enforcer, const struct cy_watch *watch,
 static void read_changes(struct cy_enforcer *enforcer, bool after_plan)
 {
 	const struct cy_watcher *watcher = enforcer->watcher;
-	char buffer[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
+	alignas(struct inotify_event) char buffer[4096];
 	const struct inotify_event *event;
 	ssize_t length;
 
 	while ((length = read(watcher->fd[CHANGES], buffer, sizeof(buffer))) > 0) {
 		for (char *at = buffer; at < buffer + length; at += sizeof(*event) + event->len) {
 			event = (const struct inotify_event *)at;
-			for (const struct cy_watch *watch = first_from(watcher, event->wd, NULL);
+			for (const struct cy_watch *watch = first_from(watcher, event->wd, nullptr);
 			     watch && event->len;
 			     watch = if_on(cy_tree_next(&watch->link), event->wd))
 				notice(enforcer, watch, event, after_plan);

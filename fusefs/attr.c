@@ -66,7 +66,7 @@ static bool is_plain(char c)
 
 void cy_escape_from(struct cy_buf *buf, size_t start)
 {
-	CY_AUTO_FREE char *rest = NULL;
+	CY_AUTO_FREE char *rest = nullptr;
 
 	while (start < buf->length && is_plain(buf->data[start]))
 		start++;

@@ -30,7 +30,7 @@ struct cy_view {
 	fuse_ino_t ino; /* what the kernel calls it */
 	pid_t viewer;	/* the process that this inode is for, or 0 if it is everyone's */
 	enum cy_place place;
-	const struct cy_attr *attr; /* NULL for a folder */
+	const struct cy_attr *attr; /* nullptr for a folder */
 	const struct cy_setting *setting;
 	struct cy_queue *queue;
 	struct cy_container *container;

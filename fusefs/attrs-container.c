@@ -136,7 +136,7 @@ const struct cy_attr cy_container_attrs[] = {
 	  .flags = CY_METRIC_ONLY },
 	{ "local_memory", CY_FORM_RATIO, local_memory,
 	  "The share of its memory that is on its CPUs' NUMA nodes" },
-	{ 0 },
+	{},
 };
 
 /* A file that is still being created has no container yet. */

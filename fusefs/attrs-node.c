@@ -43,5 +43,5 @@ const struct cy_attr cy_node_attrs[] = {
 	CY_AMOUNT_ROWS("utilization", root_figure, "What containers use", CY_UTILIZATION),
 	{ "free_cpus", .show = show_free_cpus },
 	{ "map", CY_FORM_LINES, .show = show_map, .flags = CY_NO_SNAPSHOT | CY_COSTLY },
-	{ 0 },
+	{},
 };

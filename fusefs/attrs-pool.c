@@ -77,7 +77,7 @@ static void show_containers(const struct cy_view *view, struct cy_buf *buf)
 
 cy_vcores cy_pool_utilization(const struct cy_view *view)
 {
-	return survey(view, NULL);
+	return survey(view, nullptr);
 }
 
 cy_vcores cy_pool_allocated(const struct cy_view *view)
@@ -92,5 +92,5 @@ const struct cy_attr cy_pool_attrs[] = {
 	{ "allocated.vcores", CY_FORM_AMOUNT, cy_pool_allocated, "What is charged to the pool" },
 	{ "utilization.vcores", CY_FORM_AMOUNT, cy_pool_utilization,
 	  "What the pool's containers use", .flags = CY_COSTLY, .cost.container = 120 },
-	{ 0 },
+	{},
 };

@@ -77,5 +77,5 @@ const struct cy_attr cy_queue_attrs[] = {
 	{ "containers", CY_FORM_LINES, .show = show_containers, .flags = CY_NO_SNAPSHOT | CY_COSTLY,
 	  .cost.container = 150 },
 	{ "stat", CY_FORM_LINES, .show = show_stat, .flags = CY_NO_SNAPSHOT },
-	{ 0 },
+	{},
 };

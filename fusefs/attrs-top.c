@@ -18,7 +18,7 @@ static void show_last_error(const struct cy_view *view, struct cy_buf *buf)
 static void show_answer(const struct cy_view *view, struct cy_buf *buf)
 {
 	struct cy_user *user = cy_user_find(view->fs, view->caller.uid);
-	const struct cy_text *answer = user ? *cy_user_answer(user, view->attr->input) : NULL;
+	const struct cy_text *answer = user ? *cy_user_answer(user, view->attr->input) : nullptr;
 
 	if (answer)
 		cy_buf_add(buf, cy_buf_text(&answer->buf), answer->buf.length);
@@ -45,5 +45,5 @@ const struct cy_attr cy_top_attrs[] = {
 	{ "config", CY_FORM_LINES, .show = show_config, .flags = CY_COSTLY,
 	  .input = CY_INPUT_CONFIG, .cost = { .container = 200, .queue = 2000 } },
 	{ "config.check", CY_FORM_LINES, .show = show_answer, .input = CY_INPUT_CHECK },
-	{ 0 },
+	{},
 };

@@ -9,7 +9,7 @@
 static bool is_dying(pid_t thread)
 {
 	static const char key[] = "\nSigPnd:";
-	CY_AUTO_BUF struct cy_buf status = { 0 };
+	CY_AUTO_BUF struct cy_buf status = {};
 	const char *pending;
 	char path[32];
 
@@ -17,7 +17,7 @@ static bool is_dying(pid_t thread)
 	if (cy_read_file(AT_FDCWD, path, 1 << 20, &status) < 0)
 		return false;
 	pending = strstr(cy_buf_text(&status), key);
-	return pending && strtoull(pending + strlen(key), NULL, 16) & 1 << (SIGKILL - 1);
+	return pending && strtoull(pending + strlen(key), nullptr, 16) & 1 << (SIGKILL - 1);
 }
 
 /*

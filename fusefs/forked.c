@@ -61,7 +61,7 @@ void cy_forked_free(struct cy_forked *forked)
 		if (!child->pid)
 			continue;
 		kill(child->pid, SIGKILL);
-		waitpid(child->pid, NULL, 0);
+		waitpid(child->pid, nullptr, 0);
 		close(child->file);
 	}
 	DL_FOREACH_SAFE(forked->calls, call, next)
@@ -69,9 +69,9 @@ void cy_forked_free(struct cy_forked *forked)
 	free(forked);
 }
 
-static _Noreturn void be_child(const struct cy_view *view, int file)
+[[noreturn]] static void be_child(const struct cy_view *view, int file)
 {
-	struct cy_buf buf = { 0 };
+	struct cy_buf buf = {};
 
 	alarm(PATIENCE_SECONDS);
 	if (dup2(file, STDOUT_FILENO) < 0)
@@ -109,7 +109,7 @@ static bool start_child(struct cy_forked *forked, const struct cy_view *view, st
 /* Whether a child is at work on this text, or will be when one has ended. */
 static bool find_child(struct cy_forked *forked, const struct cy_view *view)
 {
-	struct child *vacant = NULL;
+	struct child *vacant = nullptr;
 
 	cy_for_each_slot(child, forked) {
 		if (!child->pid)
@@ -123,7 +123,7 @@ static bool find_child(struct cy_forked *forked, const struct cy_view *view)
 bool cy_forked_takes_call(struct cy_forked *forked, const struct cy_view *view)
 {
 	const struct fuse_buf *message = &view->fs->buffer;
-	CY_AUTO_FREE struct waiting_call *call = NULL;
+	CY_AUTO_FREE struct waiting_call *call = nullptr;
 
 	if (forked->replaying || cy_attr_cost(view) <= LONGEST_INLINE_USEC)
 		return false;
@@ -135,7 +135,7 @@ bool cy_forked_takes_call(struct cy_forked *forked, const struct cy_view *view)
 				       .size = message->size };
 	memcpy(call->message, message->mem, message->size);
 	DL_APPEND(forked->calls, call);
-	call = NULL;
+	call = nullptr;
 	return true;
 }
 
@@ -164,7 +164,7 @@ static void replay(struct cy_forked *forked, fuse_ino_t ino, uint64_t epoch)
 /* The inode of the oldest call that neither has a child nor can get one; 0 if there is none. */
 static fuse_ino_t find_children(struct cy_forked *forked)
 {
-	const struct cy_caller anyone = { 0 };
+	const struct cy_caller anyone = {};
 	struct waiting_call *call;
 	struct cy_view view;
 

@@ -12,7 +12,7 @@ enum {
 
 static struct cy_handle *handle_at(const struct cy_link *link)
 {
-	return link ? cy_container_of(link, struct cy_handle, by_file) : NULL;
+	return link ? cy_container_of(link, struct cy_handle, by_file) : nullptr;
 }
 
 /* By file, then by process, then newest first. */
@@ -75,13 +75,13 @@ static void set_text(struct cy_handle *handle, struct cy_text *text, off_t origi
 static bool is_affordable(const struct cy_handle *handle, const struct cy_text *text)
 {
 	return text->buf.length <= MAX(handle->charged, SMALL_TEXT) ||
-	       cy_user_check(handle->user, NULL) == 0;
+	       cy_user_check(handle->user, nullptr) == 0;
 }
 
 static int take_text(struct cy_handle *handle, const struct cy_view *view, off_t origin,
 		     struct cy_error *err)
 {
-	CY_AUTO_TEXT struct cy_text *text = NULL;
+	CY_AUTO_TEXT struct cy_text *text = nullptr;
 	int r = cy_text_of(view, &text);
 
 	if (r < 0)
@@ -172,8 +172,8 @@ static int follow_events(struct cy_handle *handle, off_t offset)
 	struct cy_event_window events = cy_engine_events(handle->fs->engine);
 	int64_t wanted = (int64_t)handle->at_event + MIN(offset - handle->origin, INT64_MAX / 2);
 	uint64_t from = MAX(wanted, (int64_t)events.start);
-	CY_AUTO_TEXT struct cy_text *piece = NULL;
-	struct cy_buf buf = { 0 };
+	CY_AUTO_TEXT struct cy_text *piece = nullptr;
+	struct cy_buf buf = {};
 
 	if (from >= events.end || ++handle->pieces > MAX_PIECES) {
 		handle->pieces = 0;
@@ -202,7 +202,7 @@ static int prepare_read(struct cy_handle *handle, off_t offset)
 	if (!handle->text || (offset == 0 && handle->spent && !handle->answer)) {
 		r = cy_view_of(handle->fs, &handle->opener, handle->ino, &view);
 		if (r == 0)
-			r = take_text(handle, &view, handle->origin, NULL);
+			r = take_text(handle, &view, handle->origin, nullptr);
 		if (r < 0)
 			return r;
 	}
@@ -216,7 +216,7 @@ static int prepare_read(struct cy_handle *handle, off_t offset)
 static size_t reply_part(fuse_req_t req, const struct cy_buf *buf, size_t size, off_t from)
 {
 	size = from >= 0 && from < (off_t)buf->length ? MIN(size, buf->length - from) : 0;
-	fuse_reply_buf(req, size ? buf->data + from : NULL, size);
+	fuse_reply_buf(req, size ? buf->data + from : nullptr, size);
 	return size;
 }
 
@@ -266,7 +266,7 @@ static const struct cy_handle *newest_handle(const struct cy_view *view)
 	return handle && handle->ino == view->ino && handle->opener.pid == pid &&
 			       handle->opener.uid == view->caller.uid
 		       ? handle
-		       : NULL;
+		       : nullptr;
 }
 
 bool cy_view_is_open(const struct cy_view *view)
@@ -277,7 +277,7 @@ bool cy_view_is_open(const struct cy_view *view)
 off_t cy_view_size(const struct cy_view *view)
 {
 	const struct cy_handle *open = newest_handle(view);
-	CY_AUTO_TEXT struct cy_text *text = NULL;
+	CY_AUTO_TEXT struct cy_text *text = nullptr;
 
 	if (!view->attr)
 		return 0;

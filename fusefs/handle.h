@@ -13,8 +13,8 @@ struct cy_handle {
 	fuse_ino_t ino;
 	uint64_t number;
 	const struct cy_attr *attr;
-	struct cy_private *private_file; /* or NULL */
-	struct cy_writer *writer;	 /* or NULL */
+	struct cy_private *private_file; /* or nullptr */
+	struct cy_writer *writer;	 /* or nullptr */
 	bool creator;	/* it made this placement's file, whose name goes with it */
 	size_t charged; /* to the user */
 
@@ -39,7 +39,7 @@ void cy_handle_free(struct cy_handle *handle);
 bool cy_handle_is_alone(const struct cy_handle *handle);
 /* Brings up to date what the user is charged for it. */
 void cy_handle_account(struct cy_handle *handle);
-/* After a write, the next read gives this text, or with NULL the file's. Takes the reference. */
+/* After a write, the next read gives this text, or with nullptr the file's. Takes the reference. */
 void cy_handle_answer(struct cy_handle *handle, struct cy_text *answer);
 
 void cy_handle_read(struct cy_handle *handle, fuse_req_t req, size_t size, off_t offset);
@@ -54,7 +54,7 @@ off_t cy_view_size(const struct cy_view *view);
 /* The same for lseek(2) to the end, after which nothing is left to be read. */
 off_t cy_handle_seek_end(struct cy_handle *handle, const struct cy_view *view);
 
-/* All handles are in order of inode, then process. These return NULL at the end. */
+/* All handles are in order of inode, then process. These return nullptr at the end. */
 struct cy_handle *cy_handle_from(struct cy_fs *fs, fuse_ino_t ino, pid_t pid);
 struct cy_handle *cy_handle_next(const struct cy_handle *handle);
 void cy_handles_free(struct cy_fs *fs);

@@ -6,12 +6,12 @@
 
 static bool ends_in_pids(const struct cy_buf *text)
 {
-	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_READER struct cy_reader reader = {};
 	struct cy_pair pair;
 	bool found = false;
 
-	if (cy_reader_open(&reader, cy_buf_text(text), text->length, NULL) == 0)
-		while (cy_read_pair(&reader, &pair, NULL) > 0)
+	if (cy_reader_open(&reader, cy_buf_text(text), text->length, nullptr) == 0)
+		while (cy_read_pair(&reader, &pair, nullptr) > 0)
 			found = strcasecmp(pair.key, "pid") == 0;
 	return found;
 }
@@ -19,7 +19,7 @@ static bool ends_in_pids(const struct cy_buf *text)
 /* Moves the text into the ask, and returns the number of its pairs. */
 static int gather(struct cy_writer *writer, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	const char *written = cy_buf_text(&writer->text);
 	char first = written[strspn(written, " \t\r\n,")];
 	int pairs;
@@ -54,25 +54,25 @@ static int read_value(struct cy_reader *reader, const struct cy_buf *text, const
 
 static bool is_blank(const struct cy_buf *text)
 {
-	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_READER struct cy_reader reader = {};
 	const char *value;
 
-	return read_value(&reader, text, &value, NULL) == 0 && !*value;
+	return read_value(&reader, text, &value, nullptr) == 0 && !*value;
 }
 
 static bool is_one_value(const struct cy_writer *writer, const struct cy_buf *text)
 {
-	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_READER struct cy_reader reader = {};
 	const struct cy_setting *setting = writer->setting;
-	void *settings = writer->of_queue ? (void *)cy_queue_settings_new(NULL)
-					  : (void *)cy_node_settings_new(NULL);
+	void *settings = writer->of_queue ? (void *)cy_queue_settings_new(nullptr)
+					  : (void *)cy_node_settings_new(nullptr);
 	const char *value;
 	bool parsed;
 
 	if (!settings)
 		return false;
-	parsed = read_value(&reader, text, &value, NULL) == 0 &&
-		 setting->parse(settings, setting->resource, value, NULL) >= 0;
+	parsed = read_value(&reader, text, &value, nullptr) == 0 &&
+		 setting->parse(settings, setting->resource, value, nullptr) >= 0;
 	if (writer->of_queue)
 		cy_queue_settings_free(settings);
 	else
@@ -100,14 +100,14 @@ static int prepare_placement(struct cy_job *job, struct cy_writer *writer)
 	request->exclusive = writer->gathering && writer->exclusive;
 	request->afresh = writer->created;
 	job->ask = writer->ask;
-	writer->ask = (struct cy_ask){ 0 };
+	writer->ask = (struct cy_ask){};
 	writer->gathering = false;
 	return 1;
 }
 
 static int prepare_procs(struct cy_job *job, struct cy_writer *writer)
 {
-	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_READER struct cy_reader reader = {};
 	const char *pids;
 	int r = read_value(&reader, &writer->text, &pids, &job->error);
 
@@ -166,7 +166,7 @@ static int prepare_explain(struct cy_job *job, struct cy_writer *writer)
 	int r = gather(writer, &job->error);
 
 	job->call.request.kind = CY_PLACE;
-	job->call.request.name = NULL;
+	job->call.request.name = nullptr;
 	job->call.request.ask = &writer->ask;
 	return r < 0 ? r : job->occasion != CY_ON_WRITE;
 }

@@ -59,7 +59,7 @@ static void add_column(const struct sheet *sheet, const struct cy_attr *attr, si
 	const int64_t *numbers = (const int64_t *)sheet->numbers.data;
 	size_t width = sheet->numbers.length / sizeof(*numbers) / sheet->n_objects;
 	const char *label = sheet->labels.data;
-	CY_AUTO_BUF struct cy_buf name = { 0 };
+	CY_AUTO_BUF struct cy_buf name = {};
 
 	cy_buf_printf(&name, "cpuyard_%s_%.*s_%s", sheet->kind, (int)strcspn(attr->name, "."),
 		      attr->name, unit_of(attr));
@@ -119,7 +119,7 @@ void cy_show_metrics(const struct cy_view *top, struct cy_buf *buf)
 	struct cy_view view = { top->fs, top->caller };
 	struct sheet sheet = { "node", cy_node_attrs };
 
-	add_object(&sheet, &view, NULL);
+	add_object(&sheet, &view, nullptr);
 	finish_sheet(&sheet, buf);
 
 	sheet = (struct sheet){ "pool", cy_pool_attrs };

@@ -76,19 +76,20 @@ static void changed(void *context)
 
 static bool detach(const char *path)
 {
-	const char *arguments[] = { "fusermount3", "-uzq", "--", path, NULL };
+	const char *arguments[] = { "fusermount3", "-uzq", "--", path, nullptr };
 	pid_t child;
 	int status;
 
 	if (umount2(path, MNT_DETACH) == 0)
 		return true;
-	return posix_spawnp(&child, arguments[0], NULL, NULL, (char **)arguments, environ) == 0 &&
+	return posix_spawnp(&child, arguments[0], nullptr, nullptr, (char **)arguments, environ) ==
+		       0 &&
 	       waitpid(child, &status, 0) == child && status == 0;
 }
 
 static int prepare_folder(const char *path, struct cy_error *err)
 {
-	struct statfs system = { 0 };
+	struct statfs system = {};
 	struct statx folder;
 	int r;
 
@@ -113,7 +114,7 @@ static int start_session(struct cy_fs *fs, const char *path, struct cy_error *er
 	const char *arguments[] = { "cpuyardd", "-ofsname=cpuyard,subtype=cpuyard,noexec,noatime",
 				    "-oallow_other" };
 	struct fuse_args args = FUSE_ARGS_INIT(fs->uid == 0 ? 3 : 2, (char **)arguments);
-	CY_AUTO_FREE char *absolute = realpath(path, NULL);
+	CY_AUTO_FREE char *absolute = realpath(path, nullptr);
 
 	if (!absolute)
 		return cy_fail(err, errno, "cannot mount on %s: %m", path);

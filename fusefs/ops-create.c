@@ -158,7 +158,7 @@ void cy_op_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_
 		  const char *new_name, unsigned int flags)
 {
 	struct cy_view folder, source, new_folder;
-	struct cy_handle *handle = NULL;
+	struct cy_handle *handle = nullptr;
 	struct cy_error err;
 	int r;
 

@@ -58,7 +58,7 @@ void cy_op_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int fiel
 		fuse_reply_err(req, resizes ? EACCES : EPERM);
 	else if (resizes && view.attr == &cy_scratch_attr &&
 		 cy_scratch_resize(view.private_file, wanted->st_size, &err) < 0)
-		cy_op_refuse(req, &view, NULL, &err);
+		cy_op_refuse(req, &view, nullptr, &err);
 	else
 		reply_attr(req, &view, cy_view_size(&view));
 }
@@ -82,7 +82,7 @@ void cy_op_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *info)
 	if (!cy_op_view_to_open(req, ino, &view))
 		return;
 	if (cy_op_open_view(&view, info, &handle, &err) < 0) {
-		cy_op_refuse(req, &view, NULL, &err);
+		cy_op_refuse(req, &view, nullptr, &err);
 		return;
 	}
 	if (cy_page_cache_raise_size(view.fs->page_cache, handle) < 0) {

@@ -89,11 +89,11 @@ static void errand_done(struct cy_request *request)
 static void run_errand(fuse_req_t req, const struct cy_view *folder, const char *name,
 		       enum cy_request_kind kind)
 {
-	CY_AUTO_BUF struct cy_buf file = { 0 };
+	CY_AUTO_BUF struct cy_buf file = {};
 	struct errand *errand;
 
 	cy_view_path(folder, name, &file);
-	errand = file.failed ? NULL : malloc(sizeof(*errand));
+	errand = file.failed ? nullptr : malloc(sizeof(*errand));
 	if (!errand) {
 		fuse_reply_err(req, ENOMEM);
 		return;

@@ -4,7 +4,7 @@
 #include "fusefs/private.h"
 #include "fusefs/tree.h"
 
-#define FOR_EVER 1e9 /* seconds */
+constexpr double FOR_EVER = 1e9; /* seconds */
 
 /*
  * tar and find, which walk from an open folder, forgive only ENOENT. But an open may be meant to
@@ -47,7 +47,7 @@ bool cy_op_find_name(fuse_req_t req, fuse_ino_t parent, const char *name, struct
 void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
 		  struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf path = { 0 };
+	CY_AUTO_BUF struct cy_buf path = {};
 
 	cy_view_path(view, name, &path);
 	if (err->code != EINPROGRESS)

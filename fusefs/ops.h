@@ -39,7 +39,7 @@ bool cy_op_view(fuse_req_t req, fuse_ino_t ino, struct cy_view *view);
 bool cy_op_view_to_open(fuse_req_t req, fuse_ino_t ino, struct cy_view *view);
 bool cy_op_find_name(fuse_req_t req, fuse_ino_t parent, const char *name, struct cy_view *folder,
 		     struct cy_view *child);
-/* These record the refusal under the view's path and `name`, which may be NULL, and reply. */
+/* These record the refusal under the view's path and `name`, which may be nullptr, and reply. */
 void cy_op_refuse(fuse_req_t req, const struct cy_view *view, const char *name,
 		  struct cy_error *err);
 void cy_op_refuse_name(fuse_req_t req, const struct cy_view *folder, const char *name, int code,

@@ -44,10 +44,10 @@ struct cy_private *cy_private_find(struct cy_fs *fs, uid_t uid, fuse_ino_t folde
 {
 	struct cy_user *user = cy_user_find(fs, uid);
 
-	for (struct cy_private *file = user ? user->files : NULL; file; file = file->next)
+	for (struct cy_private *file = user ? user->files : nullptr; file; file = file->next)
 		if (file->folder == folder && cy_streq(file->name, name))
 			return file;
-	return NULL;
+	return nullptr;
 }
 
 struct cy_private *cy_private_by_number(struct cy_fs *fs, uint64_t number)
@@ -111,7 +111,7 @@ bool cy_is_scratch_name(const char *name)
 /* Memory goes back at once, since only the length is counted. */
 static int shrink(struct cy_buf *content, size_t length, struct cy_error *err)
 {
-	struct cy_buf shorter = { 0 };
+	struct cy_buf shorter = {};
 
 	cy_buf_add(&shorter, content->data, length);
 	if (shorter.failed)

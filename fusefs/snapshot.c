@@ -130,7 +130,7 @@ static void add_node(struct cy_view *view, enum detail of_queues, struct cy_buf 
 	end_members(buf, "],\n\"pools\":{");
 	view->place = CY_AT_POOL;
 	for (view->pool = -1; (view->pool = cy_pool_after(model, view->pool)) >= 0;)
-		add_object(view, cy_pool_name(view->pool).text, NULL, cy_pool_attrs, WHOLE, buf);
+		add_object(view, cy_pool_name(view->pool).text, nullptr, cy_pool_attrs, WHOLE, buf);
 
 	end_members(buf, "},\n\"queues\":{");
 	view->place = CY_AT_QUEUE;
@@ -147,7 +147,7 @@ static void add_container(struct cy_view *view, struct cy_container *container, 
 			  struct cy_buf *buf)
 {
 	view->container = container;
-	add_object(view, container->id, NULL, cy_container_attrs, detail, buf);
+	add_object(view, container->id, nullptr, cy_container_attrs, detail, buf);
 }
 
 void cy_show_snapshot(const struct cy_view *top, struct cy_buf *buf)

@@ -139,10 +139,9 @@ void cy_show_status(const struct cy_view *top, struct cy_buf *buf)
 		{ "containers", add_containers },
 	};
 	const struct cy_model *model = top->fs->model;
-	unsigned int rows[TABLES] = {
-		[QUEUES] = model->n_queues, [CONTAINERS] = model->n_containers
-	};
-	unsigned int lines[TABLES] = { 0 };
+	unsigned int rows[TABLES] = { [QUEUES] = model->n_queues,
+				      [CONTAINERS] = model->n_containers };
+	unsigned int lines[TABLES] = {};
 	struct cy_view view = *top;
 
 	for (int pool = -1; (pool = cy_pool_after(model, pool)) >= 0;)

@@ -11,11 +11,11 @@ enum { LARGE_TEXT = 16 << 20 }; /* giving its pages back takes about 2 ms */
 
 struct cy_text *cy_text_take(struct cy_buf *buf)
 {
-	struct cy_text *text = buf->failed ? NULL : malloc(sizeof(*text));
+	struct cy_text *text = buf->failed ? nullptr : malloc(sizeof(*text));
 
 	if (!text) {
 		cy_buf_free(buf);
-		return NULL;
+		return nullptr;
 	}
 	*text = (struct cy_text){ .references = 1, .buf = cy_buf_take(buf) };
 	return text;
@@ -23,16 +23,16 @@ struct cy_text *cy_text_take(struct cy_buf *buf)
 
 struct cy_text *cy_text_map(int fd)
 {
-	struct cy_text *text = cy_text_take(&(struct cy_buf){ 0 });
+	struct cy_text *text = cy_text_take(&(struct cy_buf){});
 	off_t size = lseek(fd, 0, SEEK_END);
 	void *bytes;
 
 	if (!text || size == 0)
 		return text;
-	bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	bytes = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
 	if (bytes == MAP_FAILED) {
 		cy_text_unref(text);
-		return NULL;
+		return nullptr;
 	}
 	text->buf = (struct cy_buf){ .data = bytes, .length = size };
 	text->mapped = true;
@@ -55,7 +55,7 @@ static void *free_text(void *context)
 	else
 		cy_buf_free(&text->buf);
 	free(text);
-	return NULL;
+	return nullptr;
 }
 
 void cy_text_unref(struct cy_text *text)
@@ -72,7 +72,7 @@ void cy_text_release(struct cy_fs *fs, struct cy_text *text)
 {
 	for (size_t i = 0; text && i < CY_COUNT(fs->recent); i++)
 		if (fs->recent[i] == text && text->references == 2) {
-			fs->recent[i] = NULL;
+			fs->recent[i] = nullptr;
 			text->references--;
 		}
 	cy_text_unref(text);
@@ -105,15 +105,15 @@ static struct cy_text *find_recent(struct cy_fs *fs, fuse_ino_t ino)
 	for (size_t i = 0; i < CY_COUNT(fs->recent); i++)
 		if (fs->recent[i] && fs->recent[i]->ino == ino)
 			return fs->recent[i];
-	return NULL;
+	return nullptr;
 }
 
 int cy_text_of(const struct cy_view *view, struct cy_text **text)
 {
 	fuse_ino_t ino = cy_view_identity(view);
 	bool costly = view->attr->flags & CY_COSTLY;
-	struct cy_text *found = costly ? cy_text_ref(find_recent(view->fs, ino)) : NULL;
-	struct cy_buf buf = { 0 };
+	struct cy_text *found = costly ? cy_text_ref(find_recent(view->fs, ino)) : nullptr;
+	struct cy_buf buf = {};
 
 	if (!found) {
 		if (cy_forked_takes_call(view->fs->forked, view))

@@ -4,7 +4,7 @@
 #include "fusefs/attr.h"
 
 /* Every change forgets the recent texts, so only figures of use can be this much older. */
-#define CY_RECENT (CY_SECOND / 4)
+constexpr cy_usec CY_RECENT = CY_SECOND / 4;
 
 struct cy_text {
 	unsigned int references;
@@ -18,9 +18,10 @@ struct cy_text {
 
 #define CY_AUTO_TEXT CY_AUTO(cy_text_unrefp)
 
-/* Empties the buffer into a new text. NULL if memory ran out, now or while filling the buffer. */
+/* Empties the buffer into a new text. nullptr if memory ran out, now or while filling the buffer.
+ */
 struct cy_text *cy_text_take(struct cy_buf *buf);
-/* The content of a file in memory, or NULL. */
+/* The content of a file in memory, or nullptr. */
 struct cy_text *cy_text_map(int fd);
 /* What a file holds now. EINPROGRESS if the call that needs it will be served again later. */
 int cy_text_of(const struct cy_view *view, struct cy_text **text);
@@ -34,7 +35,7 @@ static inline void cy_text_unrefp(struct cy_text **text)
 
 /* Drops a reader's reference, and with the last reader's the mount's own. */
 void cy_text_release(struct cy_fs *fs, struct cy_text *text);
-/* Puts a text, which may be NULL, among the recent ones. Takes the reference. */
+/* Puts a text, which may be nullptr, among the recent ones. Takes the reference. */
 void cy_texts_keep(struct cy_fs *fs, fuse_ino_t ino, struct cy_text *text);
 /* Forgets the recent texts that were made before this time. */
 void cy_texts_expire(struct cy_fs *fs, cy_usec before);

@@ -17,7 +17,7 @@ static const struct {
 	const struct cy_setting *settings;
 	bool takes_scratch;
 } places[CY_PLACES] = {
-	[CY_AT_TOP] = { NULL, cy_top_attrs, .takes_scratch = true },
+	[CY_AT_TOP] = { nullptr, cy_top_attrs, .takes_scratch = true },
 	[CY_AT_NODE] = { "node", cy_node_attrs, cy_node_setting_table, true },
 	[CY_AT_QUEUE] = { "queues", cy_queue_attrs, cy_queue_setting_table, true },
 	[CY_AT_PLACEMENTS] = { "placements", .takes_scratch = true },
@@ -85,7 +85,7 @@ static bool find_object(struct cy_view *view, uint64_t serial)
 		return view->queue;
 	case CY_AT_PLACEMENT:
 	case CY_AT_CONTAINER:
-		view->attr = view->place == CY_AT_PLACEMENT ? &cy_placement_attr : NULL;
+		view->attr = view->place == CY_AT_PLACEMENT ? &cy_placement_attr : nullptr;
 		view->container = cy_model_container_by_serial(model, serial);
 		return view->container;
 	case CY_AT_POOL:
@@ -215,7 +215,7 @@ static void list_private_files(const struct listing *listing)
 	const struct cy_view *folder = listing->folder;
 	const struct cy_user *user = cy_user_find(folder->fs, folder->caller.uid);
 
-	for (const struct cy_private *file = user ? user->files : NULL; file; file = file->next)
+	for (const struct cy_private *file = user ? user->files : nullptr; file; file = file->next)
 		if (file->folder == folder->ino &&
 		    !offer(listing, PRIVATE_FILES, file->number, file->name,
 			   cy_ino(CY_AT_PRIVATE, file->number, 0), false))
@@ -282,7 +282,7 @@ int cy_view_child(const struct cy_view *folder, const char *name, struct cy_view
 {
 	fuse_ino_t ino = find_real(folder, name);
 	const struct cy_private *file =
-		ino ? NULL : cy_private_find(folder->fs, folder->caller.uid, folder->ino, name);
+		ino ? nullptr : cy_private_find(folder->fs, folder->caller.uid, folder->ino, name);
 
 	if (file)
 		ino = cy_ino(CY_AT_PRIVATE, file->number, 0);

@@ -32,7 +32,7 @@ typedef bool cy_visitor(const char *name, fuse_ino_t ino, bool is_folder, off_t 
 			void *context);
 void cy_view_list(const struct cy_view *folder, off_t from, cy_visitor *visit, void *context);
 
-/* Appends the path from the top of the mount, and below it `name` unless that is NULL. */
+/* Appends the path from the top of the mount, and below it `name` unless that is nullptr. */
 void cy_view_path(const struct cy_view *view, const char *name, struct cy_buf *buf);
 uid_t cy_view_owner(const struct cy_view *view);
 mode_t cy_view_mode(const struct cy_view *view);

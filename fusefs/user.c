@@ -16,17 +16,17 @@ struct cy_user *cy_user_find(struct cy_fs *fs, uid_t uid)
 struct cy_user *cy_user_get(struct cy_fs *fs, uid_t uid)
 {
 	struct cy_user *known = cy_user_find(fs, uid);
-	CY_AUTO_FREE struct cy_user *user = NULL;
+	CY_AUTO_FREE struct cy_user *user = nullptr;
 
 	if (known)
 		return known;
 	user = calloc(1, sizeof(*user));
 	if (!user)
-		return NULL;
+		return nullptr;
 	user->uid = uid;
 	user->admin = cy_engine_is_admin(fs->engine, uid);
 	HASH_ADD(hh, fs->users, uid, sizeof(uid), user);
-	return user->hh.tbl ? CY_TAKE(user) : NULL;
+	return user->hh.tbl ? CY_TAKE(user) : nullptr;
 }
 
 int cy_user_check(const struct cy_user *user, struct cy_error *err)

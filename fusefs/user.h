@@ -17,7 +17,7 @@ struct cy_user {
 };
 
 struct cy_user *cy_user_find(struct cy_fs *fs, uid_t uid);
-/* Finds or adds. NULL if memory ran out. */
+/* Finds or adds. nullptr if memory ran out. */
 struct cy_user *cy_user_get(struct cy_fs *fs, uid_t uid);
 /* EFBIG if this user may make the mount hold no more. One text may take them past the bound. */
 int cy_user_check(const struct cy_user *user, struct cy_error *err);

@@ -5,12 +5,12 @@
 
 #include "fusefs/tree.h"
 
-/* NULL for those that are found through their container alone. */
+/* nullptr for those that are found through their container alone. */
 static struct cy_handle **list_of(const struct cy_handle *handle)
 {
 	if (handle->attr->watch == CY_WATCH_EVENTS)
 		return &handle->fs->event_watchers;
-	return handle->attr->watch == CY_WATCH_POOLS ? &handle->fs->pool_watchers : NULL;
+	return handle->attr->watch == CY_WATCH_POOLS ? &handle->fs->pool_watchers : nullptr;
 }
 
 static void set_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
@@ -29,14 +29,14 @@ static void set_poll(struct cy_handle *handle, struct fuse_pollhandle *poll)
 
 void cy_watch_end(struct cy_handle *handle)
 {
-	set_poll(handle, NULL);
+	set_poll(handle, nullptr);
 }
 
 /* The events that say the file has changed since its text was taken. */
 static unsigned int news(const struct cy_handle *handle)
 {
 	const unsigned int changed = POLLIN | POLLRDNORM | POLLPRI;
-	CY_AUTO_TEXT struct cy_text *now = NULL;
+	CY_AUTO_TEXT struct cy_text *now = nullptr;
 	struct cy_view view;
 
 	if (handle->attr->watch == CY_WATCH_EVENTS)
@@ -70,7 +70,7 @@ static void wake(struct cy_handle *handle)
 {
 	if (handle->poll)
 		fuse_lowlevel_notify_poll(handle->poll);
-	set_poll(handle, NULL);
+	set_poll(handle, nullptr);
 }
 
 static void wake_container(struct cy_fs *fs, const struct cy_container *container)

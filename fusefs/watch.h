@@ -3,7 +3,7 @@
 
 #include "fusefs/handle.h"
 
-/* Takes over `poll`, which may be NULL, and returns the events that are ready. */
+/* Takes over `poll`, which may be nullptr, and returns the events that are ready. */
 unsigned int cy_watch_poll(struct cy_handle *handle, struct fuse_pollhandle *poll);
 void cy_watch_end(struct cy_handle *handle);
 

@@ -21,7 +21,7 @@ int cy_writer_new(const struct cy_view *view, int flags, struct cy_writer **writ
 	made->setting = view->setting;
 	made->appends = flags & O_APPEND;
 	made->pid = view->caller.pid;
-	cy_view_path(view, NULL, &made->file);
+	cy_view_path(view, nullptr, &made->file);
 	if (view->queue) {
 		cy_buf_puts(&made->name, view->queue->path);
 		made->serial = view->queue->serial;
@@ -98,7 +98,7 @@ static void reply(struct cy_job *job, int result)
 
 static struct cy_text *line_of(const char *prefix, const char *text)
 {
-	struct cy_buf buf = { 0 };
+	struct cy_buf buf = {};
 
 	cy_buf_printf(&buf, "%s%s\n", prefix, text);
 	return cy_text_take(&buf);
@@ -226,7 +226,7 @@ static void advance(struct cy_job *job)
 
 /*
  * Rights are those of whoever opened the file, or a set-user-ID program could be made to write
- * with its own. Replies and returns NULL if memory ran out.
+ * with its own. Replies and returns nullptr if memory ran out.
  */
 static struct cy_job *job_new(struct cy_handle *handle, fuse_req_t req, enum cy_occasion occasion,
 			      size_t size, off_t offset)
@@ -236,7 +236,7 @@ static struct cy_job *job_new(struct cy_handle *handle, fuse_req_t req, enum cy_
 
 	if (!job) {
 		fuse_reply_err(req, ENOMEM);
-		return NULL;
+		return nullptr;
 	}
 	*job = (struct cy_job){
 		.call = { .fs = handle->fs, .req = req },
@@ -252,7 +252,7 @@ static struct cy_job *job_new(struct cy_handle *handle, fuse_req_t req, enum cy_
 		.setting = writer->setting,
 		.ask = &job->ask,
 		.serial = writer->serial,
-		.explanation = asks(writer) ? &job->explanation : NULL,
+		.explanation = asks(writer) ? &job->explanation : nullptr,
 		.done = decided,
 	};
 	return job;
@@ -318,7 +318,7 @@ void cy_writer_write(struct cy_handle *handle, fuse_req_t req, const char *bytes
 	writer->offset = offset;
 	writer->pid = fuse_req_ctx(req)->pid;
 	writer->process = process;
-	cy_handle_answer(handle, NULL);
+	cy_handle_answer(handle, nullptr);
 	job = job_new(handle, req, CY_ON_WRITE, length, offset);
 	if (!job)
 		return;

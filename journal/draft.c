@@ -24,11 +24,11 @@ static int abandon(const struct cy_draft *draft, int fd, int r)
 
 static int write_draft(const struct cy_draft *draft)
 {
-	CY_AUTO_IMAGE struct cy_image image = { 0 };
+	CY_AUTO_IMAGE struct cy_image image = {};
 	int fd, r = cy_image_read(draft->journal_fd, 0, draft->length, &image);
 
 	if (r == 0)
-		r = cy_journal_parse(image.text, image.length, draft->boot_id, &image.map, NULL);
+		r = cy_journal_parse(image.text, image.length, draft->boot_id, &image.map, nullptr);
 	if (r < 0)
 		return r;
 	if (image.map.damaged_bytes || image.map.sound_length != draft->length)
@@ -43,7 +43,7 @@ static void *work(void *context)
 
 	draft->result = write_draft(draft);
 	draft->ready = true;
-	return NULL;
+	return nullptr;
 }
 
 struct cy_draft *cy_draft_start(int folder_fd, int journal_fd, size_t length, const char *boot_id)
@@ -51,14 +51,14 @@ struct cy_draft *cy_draft_start(int folder_fd, int journal_fd, size_t length, co
 	CY_AUTO_FREE struct cy_draft *draft = malloc(sizeof(*draft));
 
 	if (!draft)
-		return NULL;
+		return nullptr;
 	*draft = (struct cy_draft){
 		.folder_fd = folder_fd,
 		.journal_fd = journal_fd,
 		.length = length,
 		.boot_id = boot_id,
 	};
-	return pthread_create(&draft->thread, NULL, work, draft) == 0 ? CY_TAKE(draft) : NULL;
+	return pthread_create(&draft->thread, nullptr, work, draft) == 0 ? CY_TAKE(draft) : nullptr;
 }
 
 bool cy_draft_is_ready(const struct cy_draft *draft)
@@ -68,7 +68,7 @@ bool cy_draft_is_ready(const struct cy_draft *draft)
 
 static int catch_up(const struct cy_draft *draft, int fd, size_t length)
 {
-	CY_AUTO_IMAGE struct cy_image rest = { 0 };
+	CY_AUTO_IMAGE struct cy_image rest = {};
 	int r = cy_image_read(draft->journal_fd, draft->length, length - draft->length, &rest);
 
 	if (r == 0)
@@ -80,7 +80,7 @@ int cy_draft_finish(struct cy_draft *draft, size_t length)
 {
 	int r;
 
-	pthread_join(draft->thread, NULL);
+	pthread_join(draft->thread, nullptr);
 	r = draft->result < 0 ? draft->result : catch_up(draft, draft->result, length);
 	free(draft);
 	return r;

@@ -8,7 +8,7 @@
 
 struct cy_draft;
 
-/* Borrows the descriptors and the ID until it is finished. NULL if no thread can be had. */
+/* Borrows the descriptors and the ID until it is finished. nullptr if no thread can be had. */
 struct cy_draft *cy_draft_start(int folder_fd, int journal_fd, size_t length, const char *boot_id);
 bool cy_draft_is_ready(const struct cy_draft *draft);
 /*

@@ -16,7 +16,7 @@ enum {
 	HEADER_LENGTH = LENGTH(MAGIC FORMAT " ") + SEAL_LENGTH,
 };
 
-enum verb { PUT = CY_THIS_BOOT, KEEP = CY_FOREVER, DELETE };
+enum verb { PUT = CY_THIS_BOOT, KEEP = CY_FOREVER, DELETE = KEEP + 1 };
 
 static const char *const verbs[] = { [PUT] = "put\t", [KEEP] = "keep\t", [DELETE] = "delete\t" };
 static const char hex_digits[] = "0123456789abcdef";
@@ -158,7 +158,7 @@ static char *take_field(char **at, char terminator)
 			in++;
 		} else if (in[0] == '\\' && in[1] == 'x' && isxdigit((unsigned char)in[2]) &&
 			   isxdigit((unsigned char)in[3])) {
-			*out++ = (char)strtol((char[]){ in[2], in[3], '\0' }, NULL, 16);
+			*out++ = (char)strtol((char[]){ in[2], in[3], '\0' }, nullptr, 16);
 			in += 3;
 		} else {
 			*out++ = *in;
@@ -221,17 +221,17 @@ static int apply_batch(struct cy_journal_map *map, char *begin, const char *comm
 	return r;
 }
 
-/* Where the intact batch that this commit line ends begins, or NULL if there is none. */
+/* Where the intact batch that this commit line ends begins, or nullptr if there is none. */
 static char *batch_before(const char *from, const char *commit, const char *end)
 {
 	const char *seal = commit + LENGTH(COMMIT);
-	char *begin = NULL;
+	char *begin = nullptr;
 
 	for (char *found; (found = find(from, commit, BEGIN)); from = found + 1)
 		begin = found;
 	if (!begin || end - seal < SEAL_LENGTH || !is_seal_of(seal, begin, seal - begin))
-		return NULL;
-	return skip_entries(begin, commit) == commit ? begin : NULL;
+		return nullptr;
+	return skip_entries(begin, commit) == commit ? begin : nullptr;
 }
 
 /* A write that was cut short leaves the start of a batch, and after a power loss maybe zeros. */
@@ -289,7 +289,7 @@ static int refuse_newer(const char *text, size_t length, struct cy_error *err)
 
 	memcpy(header, text, MIN(length, HEADER_LENGTH + 8));
 	number = cy_skip_prefix(header, MAGIC);
-	if (!number || strtoull(number, NULL, 10) <= strtoull(FORMAT, NULL, 10))
+	if (!number || strtoull(number, nullptr, 10) <= strtoull(FORMAT, nullptr, 10))
 		return 0;
 	digits = strspn(number, "0123456789");
 	if (!digits || digits > 8 || !isspace((unsigned char)number[digits]) ||
@@ -304,7 +304,7 @@ static int refuse_newer(const char *text, size_t length, struct cy_error *err)
 int cy_journal_parse(char *text, size_t length, const char *boot_id, struct cy_journal_map *map,
 		     struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf header = { 0 };
+	CY_AUTO_BUF struct cy_buf header = {};
 	struct cy_journal_entry *entry, *next;
 	int r = refuse_newer(text, length, err);
 	bool has_header;
@@ -338,7 +338,7 @@ void cy_journal_map_clear(struct cy_journal_map *map)
 		free(entry);
 		entry = next;
 	}
-	*map = (struct cy_journal_map){ 0 };
+	*map = (struct cy_journal_map){};
 }
 
 size_t cy_journal_map_bytes(const struct cy_journal_map *map)

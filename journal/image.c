@@ -12,7 +12,7 @@ int cy_image_read(int fd, size_t offset, size_t length, struct cy_image *image)
 
 	if (!length)
 		return 0;
-	text = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	text = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (text == MAP_FAILED)
 		return -errno;
 	*image = (struct cy_image){ .text = text, .length = length };
@@ -32,7 +32,7 @@ void cy_image_clear(struct cy_image *image)
 		return;
 	cy_journal_map_clear(&image->map);
 	munmap(image->text, image->length);
-	*image = (struct cy_image){ 0 };
+	*image = (struct cy_image){};
 	if (had_entries)
 		malloc_trim(0);
 }
@@ -48,8 +48,8 @@ static int flush(int fd, struct cy_buf *out)
 /* Each entry gets a batch of its own, so that damage to one costs no other. */
 static int write_map(int fd, const struct cy_journal_map *map)
 {
-	CY_AUTO_BATCH struct cy_batch batch = { 0 };
-	CY_AUTO_BUF struct cy_buf out = { 0 };
+	CY_AUTO_BATCH struct cy_batch batch = {};
+	CY_AUTO_BUF struct cy_buf out = {};
 
 	cy_journal_add_header(&out);
 	for (const struct cy_journal_entry *entry = map->entries; entry; entry = entry->hh.next) {

@@ -19,7 +19,7 @@ struct cy_journal {
 	int fd;	       /* -1 until there is a file */
 	size_t size;   /* what lies beyond is not part of the journal */
 	size_t compact_at;
-	struct cy_draft *draft; /* of the next compaction; or NULL */
+	struct cy_draft *draft; /* of the next compaction; or nullptr */
 	size_t drafted;		/* the size when that was started */
 	bool unfit;		/* nothing may be appended until the file has been written anew */
 	struct cy_buf unwritten;
@@ -117,8 +117,8 @@ static int replace_file(struct cy_journal *journal, int new_fd, size_t uncompact
 
 static int rewrite_from_scratch(struct cy_journal *journal, struct cy_error *err)
 {
-	CY_AUTO_IMAGE struct cy_image image = { 0 };
-	CY_AUTO_BUF struct cy_buf report = { 0 };
+	CY_AUTO_IMAGE struct cy_image image = {};
+	CY_AUTO_BUF struct cy_buf report = {};
 	int r = load(journal, &image, err);
 
 	if (r < 0)
@@ -137,7 +137,7 @@ static int rewrite_from_scratch(struct cy_journal *journal, struct cy_error *err
 static void *close_file(void *fd)
 {
 	close((int)(intptr_t)fd);
-	return NULL;
+	return nullptr;
 }
 
 /* Whatever spoiled a draft is met again here, where it can be dealt with. */
@@ -193,7 +193,7 @@ static int write_unwritten(struct cy_journal *journal, bool durable, struct cy_e
 static void try_unwritten(struct cy_journal *journal)
 {
 	if (journal->unwritten.length)
-		write_unwritten(journal, false, NULL);
+		write_unwritten(journal, false, nullptr);
 }
 
 static bool is_empty(const struct cy_batch *batch)
@@ -227,7 +227,7 @@ int cy_journal_append(struct cy_journal *journal, const struct cy_batch *batch,
 
 bool cy_journal_append_eventually(struct cy_journal *journal, const struct cy_batch *batch)
 {
-	bool taken = is_empty(batch) || stage(journal, batch, NULL) == 0;
+	bool taken = is_empty(batch) || stage(journal, batch, nullptr) == 0;
 
 	if (!taken)
 		cy_log(LOG_ERR, "out of memory: a change is missing from the journal");
@@ -355,7 +355,7 @@ void cy_journal_close(struct cy_journal *journal)
 		return;
 	try_unwritten(journal);
 	if (journal->draft)
-		rewrite(journal, NULL);
+		rewrite(journal, nullptr);
 	cy_image_clear(&journal->opened);
 	cy_closep(&journal->fd);
 	cy_closep(&journal->folder_fd);

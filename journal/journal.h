@@ -39,7 +39,7 @@ void cy_batch_free(struct cy_batch *batch);
 int cy_journal_open(const char *folder, const char *boot_id, struct cy_journal **journal,
 		    struct cy_error *err);
 void cy_journal_close(struct cy_journal *journal);
-/* What was wrong with the file when it was opened and where it was set aside, or NULL. */
+/* What was wrong with the file when it was opened and where it was set aside, or nullptr. */
 const char *cy_journal_damage(const struct cy_journal *journal);
 
 typedef int cy_journal_visitor(const char *key, const char *value, void *context,

@@ -28,7 +28,7 @@ int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
 {
 	const struct cy_spec *spec = wish->spec;
 	const struct cy_queue *leaf = wish->queue;
-	const struct cy_queue *from = CY_INHERITED(leaf, submitters, NULL);
+	const struct cy_queue *from = CY_INHERITED(leaf, submitters, nullptr);
 	bool arrives = !was || was->queue != leaf;
 
 	if (spec->owner && !is_listed(from->settings->submitters, placing->aliases))
@@ -179,7 +179,7 @@ int cy_check_limits(const struct cy_attempt *attempt, const struct cy_record *wa
 			result = check_size(attempt, r, err);
 	cy_for_each_upward(queue, attempt->wish->queue) {
 		result = result ?: check_queue(attempt, was, queue, holding, err);
-		holding = holding ? holding->parent : NULL;
+		holding = holding ? holding->parent : nullptr;
 	}
 	return result;
 }

@@ -4,7 +4,8 @@
 #include "partitioner/decide.h"
 #include "partitioner/room.h"
 
-/* Who may ask for what, and where. `was` is the container's record before the change, or NULL. */
+/* Who may ask for what, and where. `was` is the container's record before the change, or nullptr.
+ */
 int cy_check_access(const struct cy_record *wish, const struct cy_record *was,
 		    const struct cy_placing *placing, struct cy_error *err);
 

@@ -23,7 +23,7 @@ static int join_line(const struct trial *trial, struct cy_attempt *attempt, stru
 	if (wish)
 		memcpy(wish->size, attempt->size, sizeof(wish->size));
 	variant->shape = 0;
-	r = cy_plan_set_record(plan, wish, NULL, NULL);
+	r = cy_plan_set_record(plan, wish, nullptr, nullptr);
 	if (r < 0)
 		return r;
 	attempt->wish = wish;
@@ -41,19 +41,19 @@ static bool fits(const struct trial *trial, struct cy_spec variant)
 
 	attempt.spec = &variant;
 	cy_attempt_tie(&attempt, trial->was);
-	if (cy_measure(attempt.plan->model, &variant, attempt.size, NULL) < 0 ||
-	    cy_check_limits(&attempt, trial->was, NULL) < 0)
+	if (cy_measure(attempt.plan->model, &variant, attempt.size, nullptr) < 0 ||
+	    cy_check_limits(&attempt, trial->was, nullptr) < 0)
 		return false;
 	if (trial->bar == ALLOWED)
 		return true;
 	runs = join_line(trial, &attempt, &variant) == 0 &&
-	       (cy_try(&attempt, NULL, NULL) == 0 ||
-		(trial->bar == PREEMPTING && cy_preempt(&attempt, false, NULL) == 0));
+	       (cy_try(&attempt, nullptr, nullptr) == 0 ||
+		(trial->bar == PREEMPTING && cy_preempt(&attempt, false, nullptr) == 0));
 	cy_plan_rewind(attempt.plan, mark);
 	return runs;
 }
 
-/* Loosens one key, and returns its new pair; or NULL if the key constrains nothing. */
+/* Loosens one key, and returns its new pair; or nullptr if the key constrains nothing. */
 static const char *loosen(struct cy_spec *spec, enum cy_key key)
 {
 	const struct cy_spec given = *spec;
@@ -61,32 +61,33 @@ static const char *loosen(struct cy_spec *spec, enum cy_key key)
 	switch (key) {
 	case CY_KEY_NUMA:
 		spec->any_numa = true;
-		spec->nodes = NULL;
-		return given.any_numa ? NULL : "numa=any";
+		spec->nodes = nullptr;
+		return given.any_numa ? nullptr : "numa=any";
 	case CY_KEY_SMT:
 		spec->smt = CY_SMT_SPLIT;
-		return cy_spec_owns_cores(spec) && given.smt != CY_SMT_SPLIT ? "smt=split" : NULL;
+		return cy_spec_owns_cores(spec) && given.smt != CY_SMT_SPLIT ? "smt=split"
+									     : nullptr;
 	case CY_KEY_MEMBIND:
 		spec->membind = CY_NO;
-		return cy_spec_binds_memory(&given) ? "membind=no" : NULL;
+		return cy_spec_binds_memory(&given) ? "membind=no" : nullptr;
 	case CY_KEY_NEAR:
-		spec->near = NULL;
-		spec->near_nodes = NULL;
-		return given.near ? "near=none" : NULL;
+		spec->near = nullptr;
+		spec->near_nodes = nullptr;
+		return given.near ? "near=none" : nullptr;
 	case CY_KEY_KIND:
 		spec->kind = CY_KIND_AUTO;
-		return given.kind ? "kind=auto" : NULL;
+		return given.kind ? "kind=auto" : nullptr;
 	case CY_KEY_CPUS:
-		spec->cpus = NULL;
-		return given.cpus ? "cpus=auto" : NULL;
+		spec->cpus = nullptr;
+		return given.cpus ? "cpus=auto" : nullptr;
 	case CY_KEY_ISOLATED:
 		spec->isolated = false;
-		return given.isolated ? "isolated=no" : NULL;
+		return given.isolated ? "isolated=no" : nullptr;
 	case CY_KEY_PREEMPTIBLE:
 		spec->preemptible = CY_YES;
-		return given.preemptible == CY_NO ? "preemptible=yes" : NULL;
+		return given.preemptible == CY_NO ? "preemptible=yes" : nullptr;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -166,7 +167,7 @@ static bool find_pairs(const struct trial *trial, struct cy_buf *pairs)
 void cy_advise(const struct cy_attempt *attempt, const struct cy_record *was,
 	       const struct cy_hold *hold, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf pairs = { 0 };
+	CY_AUTO_BUF struct cy_buf pairs = {};
 
 	if (err && find_pairs(&(struct trial){ attempt, was, hold, FREE_ROOM }, &pairs))
 		cy_error_append(err, "; %s would fit", cy_buf_text(&pairs));

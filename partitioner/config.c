@@ -39,7 +39,7 @@ static int add_queue(struct cy_config *config, const char *path, size_t length,
 	}
 	*found = queue;
 	queue->settings = cy_streq(queue->path, CY_ROOT_QUEUE) ? cy_root_settings_new()
-							       : cy_queue_settings_new(NULL);
+							       : cy_queue_settings_new(nullptr);
 	return queue->settings ? 0 : cy_fail_oom(err);
 }
 
@@ -152,8 +152,8 @@ static int note_key(struct cy_buf *seen, const char *key, struct cy_error *err)
 
 static int read_entries(struct cy_config *config, struct cy_reader *reader, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf seen = { 0 };
-	struct section section = { 0 };
+	CY_AUTO_BUF struct cy_buf seen = {};
+	struct section section = {};
 	struct cy_pair entry;
 	int r = 0;
 
@@ -175,14 +175,14 @@ bool cy_config_is_blank(const char *text, size_t length)
 	CY_AUTO_READER struct cy_reader reader;
 	struct cy_pair entry;
 
-	return cy_reader_open(&reader, text, length, NULL) == 0 &&
-	       cy_read_entry(&reader, &entry, NULL) == 0;
+	return cy_reader_open(&reader, text, length, nullptr) == 0 &&
+	       cy_read_entry(&reader, &entry, nullptr) == 0;
 }
 
 int cy_config_parse(struct cy_config *config, const char *text, size_t length, struct cy_error *err)
 {
 	CY_AUTO_READER struct cy_reader reader;
-	struct cy_config_queue *root = NULL, *queue;
+	struct cy_config_queue *root = nullptr, *queue;
 	int r = cy_reader_open(&reader, text, length, err);
 
 	if (length > CY_MAX_CONFIG_BYTES)
@@ -194,7 +194,7 @@ int cy_config_parse(struct cy_config *config, const char *text, size_t length, s
 		return cy_fail(
 			err, EINVAL,
 			"there are no settings in it; a line with just [node] asks for the defaults");
-	if (r == 0 && !(config->node = cy_node_settings_new(NULL)))
+	if (r == 0 && !(config->node = cy_node_settings_new(nullptr)))
 		r = cy_fail_oom(err);
 	r = r ?: add_queue(config, CY_ROOT_QUEUE, strlen(CY_ROOT_QUEUE), &root, err);
 	r = r ?: read_entries(config, &reader, err);

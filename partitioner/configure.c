@@ -60,7 +60,7 @@ static int set_queue(struct cy_plan *plan, const struct cy_config_queue *listed,
 		return cy_add_queue(plan, listed->path, cy_queue_settings_new(listed->settings),
 				    err);
 	if (!cy_settings_show_changes(cy_queue_setting_table, queue->settings, listed->settings,
-				      NULL))
+				      nullptr))
 		return 0;
 	return cy_plan_set_queue(plan, queue, cy_queue_settings_new(listed->settings), err);
 }
@@ -110,7 +110,7 @@ int cy_decide_config(struct cy_plan *plan, const struct cy_config *config, struc
 	unmark_ending(plan->model);
 	r = r ?: remove_unlisted(plan, config, plan->model->root, true, err);
 	r = r ?: check_queues(plan, config, err);
-	plan->subject = NULL;
+	plan->subject = nullptr;
 	plan->asked_of = 0;
 	return r;
 }

@@ -18,12 +18,14 @@ struct cy_core_query {
 	unsigned int count;
 	enum cy_smt smt;
 	const cy_set *free; /* a core is whole if all its CPUs in the machine are here */
-	const cy_set *keep; /* the result includes these: free, and whole unless split; or NULL */
+	const cy_set
+		*keep; /* the result includes these: free, and whole unless split; or nullptr */
 	unsigned int max_nodes;
 	/* By position in machine->nodes. */
-	const unsigned int *node_cpus; /* at most so many CPUs, `keep` included; NULL: no limit */
-	const cy_mib *node_memory;     /* what each has free; read only if `memory` is above 0 */
-	cy_mib memory;		       /* the nodes that give CPUs must together have this much */
+	const unsigned int
+		*node_cpus;	   /* at most so many CPUs, `keep` included; nullptr: no limit */
+	const cy_mib *node_memory; /* what each has free; read only if `memory` is above 0 */
+	cy_mib memory;		   /* the nodes that give CPUs must together have this much */
 };
 
 /* How far a choice is spread. Less is better, field by field. */

@@ -227,7 +227,7 @@ static void list_groups(struct cy_chooser *chooser, enum cy_level level)
 	struct cy_group *groups = chooser->groups[level];
 
 	for (unsigned int i = 0; i < cells->count; i++)
-		groups[cells->at[i]->group[level]] = (struct cy_group){ 0 };
+		groups[cells->at[i]->group[level]] = (struct cy_group){};
 	for (unsigned int i = cells->count; i--;) {
 		struct cy_cell *cell = cells->at[i];
 		struct cy_group *group = &groups[cell->group[level]];

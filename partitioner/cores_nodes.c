@@ -223,7 +223,7 @@ static unsigned int nearest_candidate(const struct cy_chooser *chooser, const st
 static bool grow_from(struct cy_chooser *chooser, unsigned int seed)
 {
 	const struct cy_cover *cover = &chooser->node_cover;
-	struct sapling set = { 0 };
+	struct sapling set = {};
 
 	for (unsigned int i = 0; i < cover->n_items; i++) {
 		chooser->grown[i] = i;

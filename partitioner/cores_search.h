@@ -13,7 +13,7 @@
 
 #include "partitioner/cores.h"
 
-#define CY_UNLIMITED UINT_MAX
+constexpr unsigned int CY_UNLIMITED = UINT_MAX;
 
 /* How many nodes a struct cy_team can choose among. */
 enum { CY_TEAM = 64 };
@@ -150,16 +150,16 @@ struct cy_chooser {
 	struct cy_step {
 		uint64_t distance;
 		unsigned int islands;
-	} * steps, *growth; /* by depth of the walk; by position of the node */
+	} *steps, *growth; /* by depth of the walk; by position of the node */
 	unsigned int *grown;
 	uint64_t tried[32];
 	struct cy_reach {
 		unsigned int pick, cores;
-	} * reach;
+	} *reach;
 	struct cy_team {
 		cy_mib memory; /* negative if there is no such team */
 		uint64_t nodes;
-	} * teams;   /* by number of nodes, then weight */
+	} *teams;    /* by number of nodes, then weight */
 	bool *marks; /* all false between uses */
 };
 

@@ -45,7 +45,7 @@ static void make_cells(struct cy_chooser *chooser)
 	const struct cy_machine *machine = chooser->machine;
 	unsigned int *spare_offsets = chooser->offsets;
 	struct cy_item *order = chooser->order;
-	struct cy_cell *cell = NULL;
+	struct cy_cell *cell = nullptr;
 
 	for (unsigned int core = 0; core < machine->n_cores; core++) {
 		const struct cy_cpu *row = row_of(machine, core);
@@ -99,14 +99,13 @@ struct carver {
 
 static void *carve(struct carver *carver, size_t size)
 {
-	void *part = carver->block ? carver->block + carver->used : NULL;
+	void *part = carver->block ? carver->block + carver->used : nullptr;
 
 	carver->used += roundup(size, _Alignof(max_align_t));
 	return part;
 }
 
-#define CARVE(carver, array, count) \
-	((array) = carve(carver, (count) * sizeof(__typeof__(*(array)))))
+#define CARVE(carver, array, count) ((array) = carve(carver, (count) * sizeof(typeof(*(array)))))
 
 static void carve_cover(struct carver *carver, struct cy_cover *cover, size_t count)
 {
@@ -161,10 +160,10 @@ struct cy_chooser *cy_chooser_new(const struct cy_machine *machine)
 		.machine = machine,
 		.n_words = hwloc_bitmap_nr_ulongs(machine->cpus),
 	};
-	struct cy_chooser *chooser = calloc(1, lay_out(&sketch, NULL));
+	struct cy_chooser *chooser = calloc(1, lay_out(&sketch, nullptr));
 
 	if (!chooser)
-		return NULL;
+		return nullptr;
 	*chooser = sketch;
 	lay_out(chooser, (char *)chooser);
 	make_cells(chooser);

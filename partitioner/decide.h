@@ -9,7 +9,7 @@
 struct cy_placing {
 	const char *id;
 	const struct cy_ask *ask; /* it names `owner`, as who the placement will belong to */
-	/* All that the owner answers to in `submitters`, ending in NULL: alice, 1000, @ops. */
+	/* All that the owner answers to in `submitters`, ending in nullptr: alice, 1000, @ops. */
 	const char *const *aliases;
 	bool afresh; /* with no process yet, it need not keep its cores */
 	bool listed; /* it comes from `config`, where a stopped queue only keeps it waiting */
@@ -20,7 +20,7 @@ struct cy_placing {
 /* Creates or changes a placement, and makes it the plan's subject. */
 int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, struct cy_error *err);
 int cy_decide_release(struct cy_plan *plan, struct cy_container *container, struct cy_error *err);
-/* A member has left this parent, which ends if it only lasted for that. It may be NULL. */
+/* A member has left this parent, which ends if it only lasted for that. It may be nullptr. */
 int cy_decide_parting(struct cy_plan *plan, struct cy_container *parent, struct cy_error *err);
 /* Its last process has gone. */
 int cy_decide_exit(struct cy_plan *plan, struct cy_container *container, struct cy_error *err);

@@ -91,7 +91,7 @@ static void describe_container(const struct cy_plan *plan, const struct cy_chang
 static void describe_queue(const struct cy_change *change, struct cy_buf *buf)
 {
 	CY_AUTO_FREE struct cy_queue_settings *defaults =
-		change->queue.before ? NULL : cy_queue_settings_new(NULL);
+		change->queue.before ? nullptr : cy_queue_settings_new(nullptr);
 	const struct cy_queue_settings *before = change->queue.before ?: defaults;
 
 	cy_buf_printf(buf, "%s queue %s",

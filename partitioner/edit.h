@@ -1,6 +1,7 @@
 /*
  * The steps that plans are made of. Each takes effect on the model at once and can be rewound.
- * Each takes over what it is given, even if it fails, and takes NULL there for memory that ran out.
+ * Each takes over what it is given, even if it fails, and takes nullptr there for memory that ran
+ * out.
  */
 #pragma once
 

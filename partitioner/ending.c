@@ -21,11 +21,11 @@ static int end_if_done(struct cy_plan *plan, struct cy_container *head, const ch
 		return 0;
 	if (!head->record->spec->keep)
 		return cy_plan_end_container(plan, head, why, err);
-	next = cy_record_next(head->record, NULL);
+	next = cy_record_next(head->record, nullptr);
 	if (next) {
 		next->state = CY_PENDING;
 		next->exited = false;
-		cy_record_set_notice(next, NULL);
+		cy_record_set_notice(next, nullptr);
 	}
 	return cy_plan_set_record(plan, next, why, err);
 }
@@ -68,6 +68,6 @@ int cy_decide_release(struct cy_plan *plan, struct cy_container *container, stru
 
 	if (member)
 		return cy_fail(err, EBUSY, "%s is still within it, and must end first", member->id);
-	return cy_plan_end_container(plan, container, NULL, err)
+	return cy_plan_end_container(plan, container, nullptr, err)
 		       ?: cy_decide_parting(plan, parent, err);
 }

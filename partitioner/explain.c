@@ -9,7 +9,7 @@ static void describe(const struct cy_plan *plan, struct cy_buf *buf)
 	for (size_t i = 0; i < plan->n_changes; i++) {
 		const struct cy_change *change = &plan->changes[i];
 		const struct cy_record *after =
-			change->kind == CY_CHANGE_CONTAINER ? change->container.after : NULL;
+			change->kind == CY_CHANGE_CONTAINER ? change->container.after : nullptr;
 
 		cy_change_describe(plan, change, buf);
 		if (after && after->state == CY_PENDING && !after->promise) {

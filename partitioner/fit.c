@@ -10,11 +10,12 @@
 /* The keys that narrow where a request may run, as " with numa=1 smt=off"; or nothing. */
 static void append_constraints(const struct cy_spec *spec, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf pairs = { 0 };
+	CY_AUTO_BUF struct cy_buf pairs = {};
 
 	if (!err)
 		return;
-	cy_spec_show(spec, cy_spec_difference(spec, NULL) & cy_keys_that(CY_NARROWS), ' ', &pairs);
+	cy_spec_show(spec, cy_spec_difference(spec, nullptr) & cy_keys_that(CY_NARROWS), ' ',
+		     &pairs);
 	if (pairs.length)
 		cy_error_append(err, " with %.*s", (int)pairs.length - 1, pairs.data);
 	if (cy_spec_binds_memory(spec))
@@ -96,7 +97,7 @@ static bool is_beyond_protection(const struct cy_attempt *attempt, enum cy_resou
 struct limit {
 	cy_amount amount;
 	const char *name, *because;
-	const struct cy_queue *source; /* NULL: the queue that it binds */
+	const struct cy_queue *source; /* nullptr: the queue that it binds */
 };
 
 /* The limit that this queue sets on the attempt, or one of CY_UNSET if none binds. */
@@ -149,8 +150,8 @@ int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err)
 	int result = 0;
 
 	cy_shares_refresh(model);
-	attempt->lack = (struct cy_lack){ 0 };
-	cy_for_each_upward(queue, attempt->forced ? NULL : attempt->wish->queue) {
+	attempt->lack = (struct cy_lack){};
+	cy_for_each_upward(queue, attempt->forced ? nullptr : attempt->wish->queue) {
 		cy_for_each_resource(r) {
 			const struct cy_account *account = &queue->account[r];
 			struct limit limit = limit_of(attempt, queue, r);
@@ -185,7 +186,7 @@ static int fit_on_node(struct cy_attempt *attempt, struct cy_grant *grant)
 /* Whether the nodes' memory is all that stands in its way. */
 static bool fits_unbound(const struct cy_attempt *attempt)
 {
-	CY_AUTO_GRANT struct cy_grant grant = { 0 };
+	CY_AUTO_GRANT struct cy_grant grant = {};
 	struct cy_attempt unbound = *attempt;
 	struct cy_spec spec = *attempt->spec;
 
@@ -265,7 +266,7 @@ static int fit_cheaper_kind(const struct cy_attempt *attempt, struct cy_grant *g
 	spec.kind = CY_KIND_EFFICIENCY;
 	cheaper.spec = &spec;
 	cy_grant_clear(grant);
-	return fit_on_node(&cheaper, grant) ?: check_cost(&cheaper, grant, NULL);
+	return fit_on_node(&cheaper, grant) ?: check_cost(&cheaper, grant, nullptr);
 }
 
 static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
@@ -283,7 +284,7 @@ static int find_room(struct cy_attempt *attempt, struct cy_grant *grant, struct 
 
 int cy_probe(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err)
 {
-	CY_AUTO_GRANT struct cy_grant unwanted = { 0 };
+	CY_AUTO_GRANT struct cy_grant unwanted = {};
 
 	return find_room(attempt, grant ?: &unwanted, err);
 }
@@ -306,30 +307,30 @@ int cy_promise(struct cy_attempt *attempt)
 {
 	struct cy_record *next = cy_record_next(attempt->wish, &attempt->wish->grant);
 	int r = next && (next->promise = calloc(1, sizeof(*next->promise)))
-			? cy_probe(attempt, next->promise, NULL)
+			? cy_probe(attempt, next->promise, nullptr)
 			: -ENOMEM;
 
 	if (r == 0)
-		return cy_plan_set_record(attempt->plan, next, NULL, NULL);
+		return cy_plan_set_record(attempt->plan, next, nullptr, nullptr);
 	cy_record_free(attempt->plan->model, next);
 	return r;
 }
 
 int cy_withdraw_promise(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err)
 {
-	return cy_plan_set_record(plan, cy_record_next(record, &record->grant), NULL, err);
+	return cy_plan_set_record(plan, cy_record_next(record, &record->grant), nullptr, err);
 }
 
 int cy_check_promise(struct cy_plan *plan, const struct cy_record *record)
 {
 	size_t mark = plan->n_changes;
-	int r = cy_withdraw_promise(plan, record, NULL);
+	int r = cy_withdraw_promise(plan, record, nullptr);
 
 	if (r == 0) {
 		struct cy_attempt attempt = cy_attempt_for(plan, record->container->record);
 
 		attempt.future = true;
-		r = cy_probe(&attempt, NULL, NULL);
+		r = cy_probe(&attempt, nullptr, nullptr);
 	}
 	cy_plan_rewind(plan, mark);
 	return r;
@@ -350,27 +351,27 @@ int cy_check_promises(struct cy_plan *plan, struct cy_error *err)
 	return 0;
 }
 
-/* The wish's next record, which takes the grant. NULL if memory ran out. */
+/* The wish's next record, which takes the grant. nullptr if memory ran out. */
 static struct cy_record *record_running(struct cy_attempt attempt, struct cy_grant *grant)
 {
-	struct cy_record *record = cy_record_next(attempt.wish, NULL);
+	struct cy_record *record = cy_record_next(attempt.wish, nullptr);
 
 	if (!record)
-		return NULL;
+		return nullptr;
 	if (grant->held)
 		attempt.size[CY_VCORES] = hwloc_bitmap_weight(grant->held) * CY_VCORE;
 	record->size[CY_VCORES] = attempt.size[CY_VCORES];
 	record->state = CY_RUNNING;
 	record->preemptible = is_preemptible(&attempt);
 	record->grant = *grant;
-	*grant = (struct cy_grant){ 0 };
-	cy_record_set_notice(record, NULL);
+	*grant = (struct cy_grant){};
+	cy_record_set_notice(record, nullptr);
 	return record;
 }
 
 int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err)
 {
-	CY_AUTO_GRANT struct cy_grant grant = { 0 };
+	CY_AUTO_GRANT struct cy_grant grant = {};
 	struct cy_plan *plan = attempt->plan;
 	const size_t mark = plan->n_changes;
 	bool takes_room = attempt->tie != CY_STAY && !attempt->forced && attempt->size[CY_VCORES];

@@ -17,7 +17,7 @@ bool cy_attempt_grows(const struct cy_attempt *attempt, const struct cy_queue *q
 /* The quick part: EDQUOT or ENOSPC if the sums alone rule it out. */
 int cy_check_ceilings(struct cy_attempt *attempt, struct cy_error *err);
 
-/* Finds its room and changes nothing. The grant may be NULL. On failure, `lack` says why. */
+/* Finds its room and changes nothing. The grant may be nullptr. On failure, `lack` says why. */
 int cy_probe(struct cy_attempt *attempt, struct cy_grant *grant, struct cy_error *err);
 /* The same, but it runs. On failure the plan is as it was. */
 int cy_try(struct cy_attempt *attempt, const char *why, struct cy_error *err);

@@ -6,10 +6,10 @@
 #include "common/reader.h"
 #include "partitioner/names.h"
 
-const char *const cy_mode_names[] = { "share", "exclusive", "reserved", "any", NULL };
-static const char *const choice_names[] = { "auto", "yes", "no", NULL };
-static const char *const smt_names[] = { "whole", "off", "split", NULL };
-static const char *const kind_names[] = { "auto", "performance", "efficiency", NULL };
+const char *const cy_mode_names[] = { "share", "exclusive", "reserved", "any", nullptr };
+static const char *const choice_names[] = { "auto", "yes", "no", nullptr };
+static const char *const smt_names[] = { "whole", "off", "split", nullptr };
+static const char *const kind_names[] = { "auto", "performance", "efficiency", nullptr };
 
 static bool is_word(const char *value, const char *word)
 {
@@ -44,7 +44,7 @@ static int store_choice(enum cy_choice *field, const char *value, struct cy_erro
 
 	if (is_word(value, "auto"))
 		*field = CY_AUTOMATIC;
-	else if (cy_parse_bool(value, &yes, NULL) == 0)
+	else if (cy_parse_bool(value, &yes, nullptr) == 0)
 		*field = yes ? CY_YES : CY_NO;
 	else
 		return cy_fail(err, EINVAL, "must be auto, yes or no");
@@ -172,7 +172,7 @@ static bool show_numa(const struct cy_spec *spec, struct cy_buf *buf)
 static int parse_near(struct cy_spec *spec, const char *value, struct cy_error *err)
 {
 	value = cy_skip_prefix(value, "/dev/") ?: value;
-	if (cy_parse_id(value, NULL) < 0)
+	if (cy_parse_id(value, nullptr) < 0)
 		return cy_fail(err, EINVAL,
 			       "is not a device such as eth0, nvme0n1 or 0000:3b:00.0");
 	return is_word(value, "none") ? 0 : store_text(&spec->near, value, err);

@@ -1,7 +1,7 @@
 /* Where a record's processes run, given which CPUs are whose. */
 #include "partitioner/record.h"
 
-const char *const cy_state_names[] = { "pending", "running", "preempting", "preempted", NULL };
+const char *const cy_state_names[] = { "pending", "running", "preempting", "preempted", nullptr };
 
 cy_amount cy_record_allocated(const struct cy_record *record, enum cy_resource resource)
 {
@@ -64,11 +64,9 @@ void cy_layout_nodes(const struct cy_layout *layout, const cy_set *cpus, cy_set 
 	}
 }
 
-#define SETS_OF(layout)                                                          \
-	{                                                                        \
-		&(layout)->managed, &(layout)->housekeeping, &(layout)->held,    \
-			&(layout)->exclusive, &(layout)->lent, &(layout)->pooled \
-	}
+#define SETS_OF(layout)                                                   \
+	{ &(layout)->managed,	&(layout)->housekeeping, &(layout)->held, \
+	  &(layout)->exclusive, &(layout)->lent,	 &(layout)->pooled }
 
 int cy_layout_init(struct cy_layout *layout)
 {

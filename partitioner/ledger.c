@@ -13,9 +13,9 @@ int cy_compare_waiters(const struct cy_record *a, const struct cy_record *b)
 
 int cy_compare_victims(const struct cy_record *a, const struct cy_record *b)
 {
-	static const int cost[CY_MODES] = {
-		[CY_MODE_SHARE] = 1, [CY_MODE_RESERVED] = 2, [CY_MODE_EXCLUSIVE] = 3
-	};
+	static const int cost[CY_MODES] = { [CY_MODE_SHARE] = 1,
+					    [CY_MODE_RESERVED] = 2,
+					    [CY_MODE_EXCLUSIVE] = 3 };
 
 	return CY_COMPARE(cost[a->spec->mode], cost[b->spec->mode]) ?: cy_compare_waiters(b, a);
 }
@@ -120,7 +120,7 @@ static void book_cores(struct cy_model *model, struct cy_record *record, enum di
 	struct cy_layout *layout = &model->layout;
 
 	cy_set_for_each(cpu, grant->held) {
-		model->owner[cpu] = direction == ENTER ? record->container : NULL;
+		model->owner[cpu] = direction == ENTER ? record->container : nullptr;
 		if (hwloc_bitmap_isset(layout->managed, cpu) &&
 		    !hwloc_bitmap_isset(layout->machine->isolated, cpu))
 			pool_of(model, cpu)->size -= direction * CY_VCORE;
@@ -192,7 +192,7 @@ static uint64_t shape_of(const struct cy_record *record)
 
 struct cy_record *cy_next_shape(const struct cy_queue *leaf, const struct cy_record *record)
 {
-	struct cy_record *found = NULL;
+	struct cy_record *found = nullptr;
 
 	for (struct cy_link *link = leaf->shapes.root; link;) {
 		bool after = !record || CY_RECORD(link, by_shape)->shape > record->shape;
@@ -209,7 +209,8 @@ void cy_ledger_recount_least_wanted(struct cy_queue *leaf)
 		cy_amount *least = &leaf->account[r].least_wanted;
 
 		*least = INT64_MAX;
-		for (const struct cy_record *record = NULL; (record = cy_next_shape(leaf, record));)
+		for (const struct cy_record *record = nullptr;
+		     (record = cy_next_shape(leaf, record));)
 			*least = MIN(*least, cy_record_pending(record, r));
 	}
 }
@@ -243,7 +244,7 @@ void cy_ledger_line_up(struct cy_model *model, struct cy_queue *leaf)
 	leaf->first_waiter = first ? CY_RECORD(first, in_queue)->container->serial : 0;
 	if (!first)
 		return;
-	leaf->fullness = cy_fullness(leaf, NULL);
+	leaf->fullness = cy_fullness(leaf, nullptr);
 	cy_tree_add(&model->waiting_leaves, &leaf->in_waiting, waiting_leaves_order);
 }
 
@@ -273,7 +274,7 @@ static void book(struct cy_model *model, struct cy_record *record, enum directio
 {
 	struct cy_container *container = record->container;
 
-	container->record = direction == ENTER ? record : NULL;
+	container->record = direction == ENTER ? record : nullptr;
 	for (struct cy_holding *holding = record->holding; holding; holding = holding->parent)
 		holding->n_containers += direction;
 	cy_for_each_resource(r)

@@ -12,10 +12,10 @@
 
 void cy_ledger_enter(struct cy_model *model, struct cy_record *record);
 void cy_ledger_leave(struct cy_model *model, struct cy_record *record);
-/* Moves a container, but not its record, between leaves. NULL is outside the model. */
+/* Moves a container, but not its record, between leaves. nullptr is outside the model. */
 void cy_ledger_relist(struct cy_model *model, struct cy_container *container, struct cy_queue *from,
 		      struct cy_queue *to);
-/* NULL settings take the queue out of the tree. */
+/* nullptr settings take the queue out of the tree. */
 void cy_ledger_set_queue(struct cy_model *model, struct cy_queue *queue,
 			 struct cy_queue_settings *settings);
 void cy_ledger_set_node(struct cy_model *model, struct cy_node *node);
@@ -23,8 +23,8 @@ void cy_ledger_set_node(struct cy_model *model, struct cy_node *node);
 void cy_ledger_line_up(struct cy_model *model, struct cy_queue *leaf);
 
 /*
- * How much of its guarantee a leaf holds, by its fuller resource, counting one more record or NULL.
- * A leaf with no guarantee is fuller than all that have one.
+ * How much of its guarantee a leaf holds, by its fuller resource, counting one more record or
+ * nullptr. A leaf with no guarantee is fuller than all that have one.
  */
 int64_t cy_fullness(const struct cy_queue *leaf, const struct cy_record *also);
 /* Negative if `a` is the cheaper victim: by mode, then low priority, then youth. */
@@ -34,7 +34,7 @@ int cy_compare_waiters(const struct cy_record *a, const struct cy_record *b);
 /* The order of a pool's movable charges: by size, then age. */
 int cy_compare_movable(const struct cy_link *a, const struct cy_link *b);
 
-/* Of those who wait in a leaf, the first of the shape after this record's; NULL starts. */
+/* Of those who wait in a leaf, the first of the shape after this record's; nullptr starts. */
 struct cy_record *cy_next_shape(const struct cy_queue *leaf, const struct cy_record *record);
 /* `least_wanted` does not rise by itself when the smallest request leaves. Someone must wait. */
 void cy_ledger_recount_least_wanted(struct cy_queue *leaf);

@@ -43,16 +43,16 @@ static bool may_hold_room(struct cy_model *model, const struct cy_record *record
 
 	/* One that can never run must hold none. */
 	return cy_is_entitled(model, record->queue, wanted) &&
-	       cy_measure(model, record->spec, wanted, NULL) == 0;
+	       cy_measure(model, record->spec, wanted, nullptr) == 0;
 }
 
 static const struct cy_record *first_entitled(const struct cy_plan *plan, struct cy_queue *leaf)
 {
 	const cy_amount least[CY_RESOURCES] = CY_LEAST_WANTED_IN(leaf);
-	const struct cy_record *record = NULL, *first = NULL;
+	const struct cy_record *record = nullptr, *first = nullptr;
 
 	if (!cy_is_entitled(plan->model, leaf, least))
-		return NULL;
+		return nullptr;
 	while ((record = cy_next_in_line(leaf, record, plan->now)))
 		if ((!first || cy_compare_waiters(record, first) < 0) &&
 		    may_hold_room(plan->model, record))
@@ -120,12 +120,12 @@ const struct cy_hold *cy_line_hold(struct cy_plan *plan)
 	struct cy_hold *hold = &plan->model->workspace->hold;
 
 	cy_shares_refresh(plan->model);
-	hold->holder = NULL;
+	hold->holder = nullptr;
 	cy_tree_for_each(link, &plan->model->waiting_leaves)
 		if ((hold->holder = first_entitled(plan, CY_QUEUE(link, in_waiting))))
 			break;
 	if (!hold->holder)
-		return NULL;
+		return nullptr;
 	cy_for_each_resource(r)
 		hold->amount[r] = free_for(hold->holder, r);
 	locate(plan, hold);
@@ -152,9 +152,9 @@ const struct cy_hold *cy_hold_against(const struct cy_attempt *attempt, const st
 	const cy_amount wanted[CY_RESOURCES] = CY_WANTED_BY(wish);
 
 	if (!hold || hold->holder->container == wish->container)
-		return NULL;
+		return nullptr;
 	if (comes_before(attempt, hold->holder) &&
 	    cy_is_entitled(attempt->plan->model, wish->queue, wanted))
-		return NULL;
+		return nullptr;
 	return hold;
 }

@@ -16,12 +16,12 @@ bool cy_is_in_line(const struct cy_record *record, cy_usec now);
 
 /*
  * A thousand jobs of one shape need one look between them. This gives, for the next shape that
- * waits in a leaf, the first that is in line and has no promise. NULL starts and ends.
+ * waits in a leaf, the first that is in line and has no promise. nullptr starts and ends.
  */
 const struct cy_record *cy_next_in_line(const struct cy_queue *leaf, const struct cy_record *record,
 					cy_usec now);
 
-/* What the first in line holds, in the workspace; NULL if nobody holds anything. */
+/* What the first in line holds, in the workspace; nullptr if nobody holds anything. */
 const struct cy_hold *cy_line_hold(struct cy_plan *plan);
 
 /* The hold, unless the request is itself within its queue's share and comes before the holder. */

@@ -9,7 +9,7 @@ static const char lost_cpus[] = "because the node no longer has the CPUs for it"
 /* Finds a running container another place, whatever its queue holds. -ENOSPC changes nothing. */
 static int refit(struct cy_plan *plan, const struct cy_record *record, struct cy_error *err)
 {
-	struct cy_record *wish = cy_record_next(record, NULL);
+	struct cy_record *wish = cy_record_next(record, nullptr);
 	struct cy_spec anywhere = *record->spec;
 	size_t mark = plan->n_changes;
 	struct cy_attempt attempt;
@@ -17,11 +17,11 @@ static int refit(struct cy_plan *plan, const struct cy_record *record, struct cy
 
 	if (wish) {
 		wish->state = CY_PENDING;
-		cy_record_set_notice(wish, NULL);
-		if (cy_measure(plan->model, wish->spec, wish->size, NULL) < 0)
+		cy_record_set_notice(wish, nullptr);
+		if (cy_measure(plan->model, wish->spec, wish->size, nullptr) < 0)
 			memcpy(wish->size, record->size, sizeof(wish->size));
 	}
-	r = cy_plan_set_record(plan, wish, NULL, err);
+	r = cy_plan_set_record(plan, wish, nullptr, err);
 	if (r < 0)
 		return r;
 	attempt = cy_attempt_for(plan, wish);
@@ -89,7 +89,7 @@ static int mend_pool(struct cy_plan *plan, int number, struct cy_error *err)
 	for (size_t i = 0; r != -ENOMEM && i < n && is_overdrawn(model, number); i++) {
 		if (charged[i]->record->state == CY_RUNNING &&
 		    (r = refit(plan, charged[i]->record, err)) == 0)
-			charged[i] = NULL;
+			charged[i] = nullptr;
 	}
 	r = r == -ENOSPC ? 0 : r;
 	for (size_t i = 0; r == 0 && i < n && is_overdrawn(model, number); i++)

@@ -18,8 +18,8 @@ static bool init(struct cy_model *model, struct cy_machine *machine, const char 
 	model->leaving_cpus = cy_set_new();
 	model->promised_cpus = cy_set_new();
 	model->workspace = cy_workspace_new();
-	model->node = cy_node_new(machine, cy_node_settings_new(NULL));
-	model->root = cy_queue_new(model, NULL, CY_ROOT_QUEUE);
+	model->node = cy_node_new(machine, cy_node_settings_new(nullptr));
+	model->root = cy_queue_new(model, nullptr, CY_ROOT_QUEUE);
 	if (!model->unownable || !model->leaving_cpus || !model->promised_cpus ||
 	    !model->workspace || !model->node || !model->root)
 		return false;
@@ -78,7 +78,7 @@ void cy_model_free(struct cy_model *model)
 /* The first member with a higher serial, in a tree ordered by the serial that leads each member. */
 static void *after_serial(const struct cy_tree *tree, size_t link_offset, uint64_t serial)
 {
-	void *found = NULL;
+	void *found = nullptr;
 
 	for (struct cy_link *link = tree->root; link;) {
 		uint64_t *member = (uint64_t *)((char *)link - link_offset);
@@ -95,7 +95,7 @@ struct cy_container *cy_model_container(const struct cy_model *model, const char
 	struct cy_container *container;
 
 	HASH_FIND_STR(model->by_id, id, container);
-	return container && container->record ? container : NULL;
+	return container && container->record ? container : nullptr;
 }
 
 struct cy_container *cy_model_container_after(const struct cy_model *model, uint64_t serial)
@@ -112,7 +112,7 @@ struct cy_container *cy_model_container_by_serial(const struct cy_model *model, 
 {
 	struct cy_container *container = cy_model_container_after(model, serial - 1);
 
-	return container && container->serial == serial ? container : NULL;
+	return container && container->serial == serial ? container : nullptr;
 }
 
 struct cy_queue *cy_model_queue(const struct cy_model *model, const char *path)
@@ -124,7 +124,7 @@ struct cy_queue *cy_model_queue(const struct cy_model *model, const char *path)
 			return CY_QUEUE(link, by_path);
 		link = link->child[order > 0];
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct cy_queue *cy_model_queue_by_serial(const struct cy_model *model, uint64_t serial)
@@ -132,7 +132,7 @@ struct cy_queue *cy_model_queue_by_serial(const struct cy_model *model, uint64_t
 	struct cy_queue *queue =
 		after_serial(&model->queues, offsetof(struct cy_queue, by_age), serial - 1);
 
-	return queue && queue->serial == serial ? queue : NULL;
+	return queue && queue->serial == serial ? queue : nullptr;
 }
 
 struct cy_queue *cy_queue_child(const struct cy_model *model, const struct cy_queue *parent,
@@ -143,7 +143,7 @@ struct cy_queue *cy_queue_child(const struct cy_model *model, const struct cy_qu
 
 	snprintf(path, sizeof(path), "%s/%s", parent->path, name);
 	child = cy_model_queue(model, parent->parent ? path : name);
-	return child && child->parent == parent ? child : NULL;
+	return child && child->parent == parent ? child : nullptr;
 }
 
 struct cy_queue *cy_queue_child_after(const struct cy_queue *parent, uint64_t serial)
@@ -153,7 +153,7 @@ struct cy_queue *cy_queue_child_after(const struct cy_queue *parent, uint64_t se
 
 static void *holder_of(struct cy_link *link, size_t offset)
 {
-	return link ? (char *)link - offset : NULL;
+	return link ? (char *)link - offset : nullptr;
 }
 
 #define HOLDER(link, type, member) ((struct type *)holder_of(link, offsetof(struct type, member)))

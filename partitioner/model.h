@@ -138,7 +138,7 @@ enum cy_figure {
 
 /*
  * A model with only the root queue. It takes a reference to the machine. An adopted `any`
- * container borrows reserved cores if its cgroup is below `idle_branch`, which may be NULL.
+ * container borrows reserved cores if its cgroup is below `idle_branch`, which may be nullptr.
  */
 struct cy_model *cy_model_new(struct cy_machine *machine, const char *idle_branch);
 void cy_model_free(struct cy_model *model);

@@ -35,11 +35,12 @@ static void choose_managed(struct cy_node *node)
 struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings *settings)
 {
 	struct cy_node *node =
-		settings ? calloc(1, sizeof(*node) + machine->n_nodes * sizeof(cy_vcores)) : NULL;
+		settings ? calloc(1, sizeof(*node) + machine->n_nodes * sizeof(cy_vcores))
+			 : nullptr;
 
 	if (!node) {
 		cy_node_settings_free(settings);
-		return NULL;
+		return nullptr;
 	}
 	node->machine = cy_machine_ref(machine);
 	node->settings = settings;
@@ -48,7 +49,7 @@ struct cy_node *cy_node_new(struct cy_machine *machine, struct cy_node_settings 
 	node->chooser = cy_chooser_new(machine);
 	if (!node->managed || !node->housekeeping || !node->chooser) {
 		cy_node_free(node);
-		return NULL;
+		return nullptr;
 	}
 	choose_managed(node);
 	choose_housekeeping(node);
@@ -119,7 +120,7 @@ int cy_change_node(struct cy_plan *plan, struct cy_node_settings *settings, stru
 	const struct cy_node *before = plan->model->node;
 
 	if (settings &&
-	    !cy_settings_show_changes(cy_node_setting_table, before->settings, settings, NULL)) {
+	    !cy_settings_show_changes(cy_node_setting_table, before->settings, settings, nullptr)) {
 		cy_node_settings_free(settings);
 		return 0;
 	}

@@ -7,7 +7,7 @@
 
 static int parse_cpu_list(const char *value, cy_set **cpus, struct cy_error *err)
 {
-	CY_AUTO_SET cy_set *parsed = NULL;
+	CY_AUTO_SET cy_set *parsed = nullptr;
 
 	if (strcasecmp(value, AUTO) != 0) {
 		int r = cy_parse_set(value, CY_MAX_CPUS, &parsed, err);
@@ -45,8 +45,8 @@ static int parse_switch(const char *value, const char *const words[3], bool *fie
 	bool yes;
 	int index;
 
-	if (cy_parse_bool(value, &yes, NULL) == 0 &&
-	    cy_parse_keyword(yes ? "on" : "off", words, NULL) >= 0)
+	if (cy_parse_bool(value, &yes, nullptr) == 0 &&
+	    cy_parse_keyword(yes ? "on" : "off", words, nullptr) >= 0)
 		value = yes ? "on" : "off";
 	index = cy_parse_keyword(value, words, err);
 	if (index >= 0)
@@ -56,9 +56,9 @@ static int parse_switch(const char *value, const char *const words[3], bool *fie
 
 #define SETTING(name, parse, show) CY_DEFINE_SETTING(cy_node_settings, name, parse, show)
 
-#define SWITCH(name, field, unset, set)                                  \
-	static const char *const name##_words[] = { unset, set, NULL };  \
-	SETTING(name, parse_switch(value, name##_words, &s->field, err), \
+#define SWITCH(name, field, unset, set)                                    \
+	static const char *const name##_words[] = { unset, set, nullptr }; \
+	SETTING(name, parse_switch(value, name##_words, &s->field, err),   \
 		cy_buf_puts(buf, name##_words[s->field]))
 
 SETTING(cpus, parse_cpu_list(strcasecmp(value, "all") ? value : AUTO, &s->cpus, err),
@@ -82,7 +82,7 @@ const struct cy_setting cy_node_setting_table[] = {
 	  parse_shield, show_shield },
 	{ "irqs", "Whether interrupts are kept off exclusive cores", CY_VCORES, parse_irqs,
 	  show_irqs },
-	{ 0 },
+	{},
 };
 
 struct cy_node_settings *cy_node_settings_new(const struct cy_node_settings *from)
@@ -91,7 +91,7 @@ struct cy_node_settings *cy_node_settings_new(const struct cy_node_settings *fro
 	struct cy_node_settings *settings = malloc(sizeof(*settings));
 
 	if (!settings)
-		return NULL;
+		return nullptr;
 	from = from ?: &defaults;
 	*settings = *from;
 	settings->cpus = hwloc_bitmap_dup(from->cpus);
@@ -99,7 +99,7 @@ struct cy_node_settings *cy_node_settings_new(const struct cy_node_settings *fro
 	if (!settings->cpus == !from->cpus && !settings->housekeeping == !from->housekeeping)
 		return settings;
 	cy_node_settings_free(settings);
-	return NULL;
+	return nullptr;
 }
 
 void cy_node_settings_free(struct cy_node_settings *settings)

@@ -13,7 +13,7 @@ static int spare(struct cy_plan *plan, const struct cy_record *victim, struct cy
 
 	if (spared) {
 		spared->state = CY_RUNNING;
-		cy_record_set_notice(spared, NULL);
+		cy_record_set_notice(spared, nullptr);
 	}
 	return cy_plan_set_record(plan, spared, "its room is no longer wanted", err);
 }
@@ -24,7 +24,7 @@ static struct cy_container *claimant_of(const struct cy_model *model,
 	struct cy_container *claimant =
 		cy_model_container_by_serial(model, victim->notice.claimant);
 
-	return claimant && claimant->record->promise ? claimant : NULL;
+	return claimant && claimant->record->promise ? claimant : nullptr;
 }
 
 static bool is_still_wanted(const struct cy_model *model, const struct cy_record *victim)
@@ -72,7 +72,8 @@ static bool is_still_owed(struct cy_plan *plan, const struct cy_record *claimant
 {
 	bool owed = false;
 
-	if (cy_is_in_line(claimant, plan->now) && cy_withdraw_promise(plan, claimant, NULL) == 0) {
+	if (cy_is_in_line(claimant, plan->now) &&
+	    cy_withdraw_promise(plan, claimant, nullptr) == 0) {
 		const struct cy_attempt attempt = cy_attempt_for(plan, claimant->container->record);
 
 		owed = cy_may_preempt(&attempt);
@@ -116,7 +117,7 @@ static void note_largest_victims(struct cy_model *model, bool forget)
 /* The first victim whose queue would be out of surplus before its last victim had gone. */
 static const struct cy_record *find_undeserved(struct cy_model *model)
 {
-	const struct cy_record *found = NULL;
+	const struct cy_record *found = nullptr;
 
 	note_largest_victims(model, false);
 	for (struct cy_link *link = cy_tree_first(&model->notices); link && !found;
@@ -131,7 +132,7 @@ static const struct cy_record *find_undeserved(struct cy_model *model)
 				   account->allocated - account->leaving + account->largest_victim >
 					   cy_fair_share(model, victim->queue, r);
 		}
-		found = deserved ? NULL : victim;
+		found = deserved ? nullptr : victim;
 	}
 	note_largest_victims(model, true);
 	return found;
@@ -146,7 +147,7 @@ static int promise_all_again(struct cy_plan *plan)
 
 	for (struct cy_link *link; r == 0 && (link = cy_tree_first(&plan->model->claims));) {
 		claimants[n] = CY_RECORD(link, in_model);
-		r = cy_withdraw_promise(plan, claimants[n++], NULL);
+		r = cy_withdraw_promise(plan, claimants[n++], nullptr);
 	}
 	for (size_t i = 0; r == 0 && i < n; i++) {
 		struct cy_attempt attempt = cy_attempt_for(plan, claimants[i]->container->record);
@@ -154,7 +155,7 @@ static int promise_all_again(struct cy_plan *plan)
 		attempt.future = true;
 		r = cy_promise(&attempt);
 	}
-	return r ?: cy_check_promises(plan, NULL);
+	return r ?: cy_check_promises(plan, nullptr);
 }
 
 /* Whether the node's sums alone show that the promises cannot all be kept while it stays. */

@@ -10,7 +10,7 @@ static bool copy_set(cy_set **to, const cy_set *from)
 
 bool cy_grant_copy(struct cy_grant *to, const struct cy_grant *from)
 {
-	*to = (struct cy_grant){ 0 };
+	*to = (struct cy_grant){};
 	if (from->n_charges) {
 		to->charges = calloc(from->n_charges, sizeof(*to->charges));
 		if (!to->charges)
@@ -30,7 +30,7 @@ void cy_grant_clear(struct cy_grant *grant)
 	hwloc_bitmap_free(grant->held);
 	hwloc_bitmap_free(grant->mems);
 	free(grant->charges);
-	*grant = (struct cy_grant){ 0 };
+	*grant = (struct cy_grant){};
 }
 
 static void holding_unref(struct cy_model *model, struct cy_holding *holding)
@@ -53,7 +53,7 @@ static struct cy_holding *holding_ref(struct cy_model *model, const struct cy_qu
 	struct cy_holding *known;
 
 	if (!fresh)
-		return NULL;
+		return nullptr;
 	fresh->references = 1;
 	fresh->queue = queue->serial;
 	memcpy(fresh->owner, owner, length + 1);
@@ -63,12 +63,12 @@ static struct cy_holding *holding_ref(struct cy_model *model, const struct cy_qu
 		return known;
 	}
 	if (queue->parent && !(fresh->parent = holding_ref(model, queue->parent, owner)))
-		return NULL;
+		return nullptr;
 	HASH_ADD(hh, model->holdings, queue, sizeof(fresh->queue) + length, fresh);
 	if (fresh->hh.tbl)
 		return CY_TAKE(fresh);
 	holding_unref(model, fresh->parent);
-	return NULL;
+	return nullptr;
 }
 
 /* cpu.idle counts only among siblings, so a cgroup elsewhere would not yield. */
@@ -76,7 +76,7 @@ static bool can_borrow(const struct cy_model *model, const struct cy_spec *spec)
 {
 	const char *rest = spec->cgroup && model->idle_branch
 				   ? cy_skip_prefix(spec->cgroup, model->idle_branch)
-				   : NULL;
+				   : nullptr;
 
 	return spec->mode == CY_MODE_ANY && !spec->within &&
 	       (!spec->cgroup || (rest && *rest == '/'));
@@ -88,7 +88,7 @@ struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *con
 	CY_AUTO_FREE struct cy_record *record = calloc(1, sizeof(*record));
 
 	if (!record || (spec->owner && !(record->holding = holding_ref(model, queue, spec->owner))))
-		return NULL;
+		return nullptr;
 	record->container = container;
 	record->queue = queue;
 	record->spec = cy_spec_ref(spec);
@@ -100,12 +100,12 @@ struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *con
 
 bool cy_record_set_notice(struct cy_record *record, const struct cy_notice *notice)
 {
-	char *cause = notice && notice->cause ? strdup(notice->cause) : NULL;
+	char *cause = notice && notice->cause ? strdup(notice->cause) : nullptr;
 
 	if (notice && notice->cause && !cause)
 		return false;
 	free(record->notice.cause);
-	record->notice = notice ? *notice : (struct cy_notice){ 0 };
+	record->notice = notice ? *notice : (struct cy_notice){};
 	record->notice.cause = cause;
 	return true;
 }
@@ -115,15 +115,15 @@ struct cy_record *cy_record_next(const struct cy_record *record, const struct cy
 	CY_AUTO_FREE struct cy_record *next = malloc(sizeof(*next));
 
 	if (!next)
-		return NULL;
+		return nullptr;
 	*next = *record;
-	next->grant = (struct cy_grant){ 0 };
-	next->promise = NULL;
-	next->notice.cause = NULL;
+	next->grant = (struct cy_grant){};
+	next->promise = nullptr;
+	next->notice.cause = nullptr;
 	if ((grant && !cy_grant_copy(&next->grant, grant)) ||
 	    !cy_record_set_notice(next, &record->notice)) {
 		cy_grant_clear(&next->grant);
-		return NULL;
+		return nullptr;
 	}
 	cy_spec_ref(next->spec);
 	if (next->holding)
@@ -137,7 +137,7 @@ struct cy_record *cy_record_with_spec(struct cy_model *model, const struct cy_re
 	struct cy_record *next = cy_record_next(record, &record->grant);
 
 	if (!next)
-		return NULL;
+		return nullptr;
 	holding_unref(model, CY_TAKE(next->holding));
 	cy_spec_unref(next->spec);
 	next->spec = cy_spec_ref(spec);
@@ -166,11 +166,11 @@ struct cy_container *cy_container_new(struct cy_model *model, const char *id, ui
 	CY_AUTO_FREE struct cy_container *container = calloc(1, sizeof(*container) + length + 1);
 
 	if (!container)
-		return NULL;
+		return nullptr;
 	container->serial = serial ?: ++model->last_serial;
 	memcpy(container->id, id, length + 1);
 	HASH_ADD_KEYPTR(hh, model->by_id, container->id, length, container);
-	return container->hh.tbl ? CY_TAKE(container) : NULL;
+	return container->hh.tbl ? CY_TAKE(container) : nullptr;
 }
 
 void cy_container_free(struct cy_model *model, struct cy_container *container)
@@ -187,7 +187,7 @@ struct cy_queue *cy_queue_new(struct cy_model *model, struct cy_queue *parent, c
 	struct cy_queue *queue = calloc(1, sizeof(*queue) + prefix + size);
 
 	if (!queue)
-		return NULL;
+		return nullptr;
 	if (prefix)
 		*stpcpy(queue->path, parent->path) = '/';
 	queue->name = memcpy(queue->path + prefix, name, size);

@@ -18,7 +18,7 @@ struct cy_holding {
 bool cy_grant_copy(struct cy_grant *to, const struct cy_grant *from);
 void cy_grant_clear(struct cy_grant *grant);
 
-/* A pending record, with a reference to the spec. These return NULL if memory ran out. */
+/* A pending record, with a reference to the spec. These return nullptr if memory ran out. */
 struct cy_record *cy_record_new(struct cy_model *model, struct cy_container *container,
 				struct cy_queue *queue, struct cy_spec *spec);
 /* The next version: the same, but with a copy of this grant, or with none, and with no promise. */

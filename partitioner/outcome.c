@@ -74,7 +74,7 @@ bool cy_outcome_peek(const char *text, uint64_t *serial, bool *member)
 
 	if (!digits || !end)
 		return false;
-	*serial = strtoull(digits, NULL, 10);
+	*serial = strtoull(digits, nullptr, 10);
 	*member = memmem(text, end - text, " member=1", strlen(" member=1"));
 	return *serial > 1 && *serial < INT64_MAX;
 }
@@ -85,7 +85,7 @@ static int parse_charge(struct cy_grant *grant, const char *text, struct cy_erro
 	struct cy_charge *charges;
 
 	for (size_t i = 0; i < CY_COUNT(parts); i++) {
-		if (cy_scan_decimal(&text, 0, &parts[i], NULL) < 0 ||
+		if (cy_scan_decimal(&text, 0, &parts[i], nullptr) < 0 ||
 		    *text++ != (i < 2 ? ':' : '\0') ||
 		    parts[i] > (i ? INT64_C(1) << 40 : CY_NO_NODE))
 			return cy_fail(err, EINVAL, "is not NODE:MILLICORES:MIB");
@@ -156,7 +156,7 @@ static int parse_number_pair(struct cy_record *record, const char *key, const ch
 
 static int parse_pair(struct cy_record *record, const struct cy_pair *pair, struct cy_error *err)
 {
-	const char *promised = record->promise ? cy_skip_prefix(pair->key, PROMISED) : NULL;
+	const char *promised = record->promise ? cy_skip_prefix(pair->key, PROMISED) : nullptr;
 	int r = parse_grant_pair(promised ? record->promise : &record->grant, promised ?: pair->key,
 				 pair->value, err);
 
@@ -218,8 +218,8 @@ static int join_parent(const struct cy_model *model, struct cy_record *record, s
 int cy_outcome_restore(struct cy_plan *plan, const char *id, const char *text, struct cy_error *err)
 {
 	struct cy_model *model = plan->model;
-	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
-	CY_AUTO_SPEC struct cy_spec *spec = NULL;
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = {};
+	CY_AUTO_SPEC struct cy_spec *spec = nullptr;
 	const char *asked = strchrnul(text, '\n');
 	struct cy_record *record;
 	struct cy_queue *leaf;
@@ -231,13 +231,13 @@ int cy_outcome_restore(struct cy_plan *plan, const char *id, const char *text, s
 	if (!cy_outcome_peek(text, &serial, &member) || cy_model_container_by_serial(model, serial))
 		return cy_fail(err, EINVAL, "it has no serial of its own");
 	r = cy_check_id(id, err) ?: cy_ask_parse(&ask, asked, strlen(asked), err);
-	r = MIN(r, 0) ?: cy_spec_merge(NULL, &ask, &spec, err);
+	r = MIN(r, 0) ?: cy_spec_merge(nullptr, &ask, &spec, err);
 	r = r ?: cy_queue_ensure(plan, spec->queue ?: CY_DEFAULT_QUEUE, &leaf, err);
 	if (r)
 		return r;
 	if (!cy_queue_is_leaf(leaf))
 		return cy_fail(err, EINVAL, "queue %s is not a leaf", leaf->path);
-	record = cy_record_new(model, NULL, leaf, spec);
+	record = cy_record_new(model, nullptr, leaf, spec);
 	if (!record)
 		return cy_fail_oom(err);
 	r = parse_outcome(record, text, asked - text, err)

@@ -245,7 +245,7 @@ static int choose(struct cy_attempt *attempt, struct cy_room *room, struct cy_co
 			return 0;
 		}
 	}
-	query.node_cpus = NULL;
+	query.node_cpus = nullptr;
 	if (cy_measure_cores(chooser, &query, &nodes, &cpus))
 		attempt->lack.cores = false;
 	return -ENOSPC;
@@ -331,7 +331,7 @@ static void running_cpus(const struct cy_attempt *attempt, const struct cy_machi
 {
 	const cy_set *old = attempt->had && attempt->had->spec->smt == CY_SMT_OFF
 				    ? attempt->had->grant.cpus
-				    : NULL;
+				    : nullptr;
 
 	hwloc_bitmap_copy(cpus, attempt->spec->cpus ?: held);
 	if (attempt->spec->smt != CY_SMT_OFF || attempt->spec->cpus)

@@ -13,7 +13,7 @@ static int find_leaf(const struct cy_model *model, const char *path, struct cy_q
 		     struct cy_error *err)
 {
 	struct cy_queue *named = cy_model_queue(model, path ?: CY_DEFAULT_QUEUE);
-	struct cy_queue *queue = named && !named->ending ? named : NULL;
+	struct cy_queue *queue = named && !named->ending ? named : nullptr;
 	const struct cy_queue *example = queue ?: model->root;
 	int r;
 
@@ -65,7 +65,7 @@ static int find_parent(const struct cy_model *model, const struct cy_placing *pl
 		       const struct cy_record **found, struct cy_error *err)
 {
 	const struct cy_container *container = cy_model_container(model, spec->within);
-	const struct cy_record *parent = container ? container->record : NULL;
+	const struct cy_record *parent = container ? container->record : nullptr;
 
 	if (!parent)
 		return cy_fail(err, ENOENT, "does not exist");
@@ -82,7 +82,7 @@ static int find_parent(const struct cy_model *model, const struct cy_placing *pl
 	return placing->standing
 		       ? 0
 		       : check_member(spec, parent,
-				      cy_spec_difference(was ? was->spec : NULL, spec), err);
+				      cy_spec_difference(was ? was->spec : nullptr, spec), err);
 }
 
 static int check_change(const struct cy_record *was, const struct cy_spec *spec, uint32_t changed,
@@ -115,11 +115,11 @@ static struct cy_record *wish_for(struct cy_model *model, const struct cy_placin
 				  const struct cy_record *was, struct cy_queue *leaf,
 				  struct cy_spec *spec)
 {
-	struct cy_record *wish = cy_record_new(model, was ? was->container : NULL, leaf, spec);
+	struct cy_record *wish = cy_record_new(model, was ? was->container : nullptr, leaf, spec);
 	bool joins = placing->ask->n_pids || placing->ask->values.cgroup;
 
 	if (!wish)
-		return NULL;
+		return nullptr;
 	wish->has_processes = joins || (was && was->has_processes);
 	wish->exited = !joins && was && was->exited;
 	if (!was || was->parent || was->state == CY_PENDING || was->state == CY_RUNNING)
@@ -141,7 +141,7 @@ static int enter_wish(struct cy_plan *plan, const struct cy_placing *placing,
 	if (!wish)
 		return cy_fail_oom(err);
 	if (wish->container)
-		r = cy_plan_set_record(plan, wish, NULL, err);
+		r = cy_plan_set_record(plan, wish, nullptr, err);
 	else
 		r = cy_plan_add_container(plan, placing->id, 0, wish, err);
 	if (r == 0)
@@ -187,13 +187,13 @@ static int find_room(struct cy_attempt *attempt, const struct cy_placing *placin
 
 	if ((!was || was->state == CY_PENDING) && !cy_is_in_line(attempt->wish, attempt->plan->now))
 		return 0;
-	refusal = cy_try(attempt, NULL, NULL);
+	refusal = cy_try(attempt, nullptr, nullptr);
 	if (!cy_is_lack_of_room(refusal))
 		return refusal ? cy_fail_oom(err) : 0;
 	r = cy_preempt(attempt, waits, err);
 	if (r != -ENOSPC || waits)
 		return r == -ENOSPC ? 0 : r;
-	refusal = cy_try(attempt, NULL, err);
+	refusal = cy_try(attempt, nullptr, err);
 	cy_advise(attempt, was, hold, err);
 	if (!was || was->state != CY_RUNNING)
 		cy_error_append(err, "; wait=yes would wait for room");
@@ -208,7 +208,7 @@ static int place(struct cy_plan *plan, const struct cy_placing *placing,
 	int impossible = resized ? cy_measure(plan->model, wish->spec, wish->size, err) : 0;
 	/* A running container's room is not free, so the first in line holds none of it. */
 	bool running = was && was->state == CY_RUNNING;
-	const struct cy_hold *hold = running ? cy_line_hold(plan) : NULL;
+	const struct cy_hold *hold = running ? cy_line_hold(plan) : nullptr;
 	struct cy_attempt attempt;
 	int r;
 
@@ -239,11 +239,11 @@ static int hand_over(struct cy_plan *plan, const struct cy_record *record, const
 		     struct cy_error *err)
 {
 	const struct cy_ask ask = { CY_KEY_BIT(CY_KEY_OWNER), { .owner = (char *)owner } };
-	CY_AUTO_SPEC struct cy_spec *spec = NULL;
+	CY_AUTO_SPEC struct cy_spec *spec = nullptr;
 
 	return cy_spec_merge(record->spec, &ask, &spec, err)
 		       ?: cy_plan_set_record(plan, cy_record_with_spec(plan->model, record, spec),
-					     NULL, err);
+					     nullptr, err);
 }
 
 /* A parent and its members have one owner, so they change hands together. */
@@ -268,10 +268,10 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 {
 	struct cy_model *model = plan->model;
 	struct cy_container *container = cy_model_container(model, placing->id);
-	const struct cy_record *was = placing->vacated ?: container ? container->record : NULL;
-	CY_AUTO_SPEC struct cy_spec *spec = NULL;
-	const struct cy_record *parent = NULL;
-	struct cy_queue *leaf = NULL;
+	const struct cy_record *was = placing->vacated ?: container ? container->record : nullptr;
+	CY_AUTO_SPEC struct cy_spec *spec = nullptr;
+	const struct cy_record *parent = nullptr;
+	struct cy_queue *leaf = nullptr;
 	struct cy_record *wish;
 	uint32_t changed;
 	int r;
@@ -281,7 +281,7 @@ int cy_decide_place(struct cy_plan *plan, const struct cy_placing *placing, stru
 			       "there are %d placements already, the most that there can be",
 			       CY_MAX_PLACEMENTS);
 	/* A config names every key, and must mean the same whatever came before it. */
-	r = cy_spec_merge(was && !placing->listed ? was->spec : NULL, placing->ask, &spec, err);
+	r = cy_spec_merge(was && !placing->listed ? was->spec : nullptr, placing->ask, &spec, err);
 	/* A config names the parent's owner too, and a member must agree with that. */
 	if (r == 0 && was && !(placing->listed && spec->within))
 		r = hand_over_family(plan, was, spec, err);

@@ -15,7 +15,7 @@ static struct cy_record *record_on(const struct cy_change *change, enum side sid
 
 static struct cy_queue *queue_on(const struct cy_change *change, enum side side)
 {
-	return record_on(change, side) ? record_on(change, side)->queue : NULL;
+	return record_on(change, side) ? record_on(change, side)->queue : nullptr;
 }
 
 static void leave(struct cy_model *model, const struct cy_change *change, enum side to)
@@ -138,7 +138,7 @@ int cy_plan_set_record(struct cy_plan *plan, struct cy_record *record, const cha
 	r = push_record(plan, record->container, record, why, err);
 	for (uint64_t serial = 0; r == 0 && (member = cy_member_after(record->container, serial));
 	     serial = member->serial) {
-		struct cy_record *next = cy_record_next(member->record, NULL);
+		struct cy_record *next = cy_record_next(member->record, nullptr);
 
 		if (next && !cy_member_follow(next, record))
 			cy_record_free(plan->model, CY_TAKE(next));
@@ -152,13 +152,13 @@ int cy_plan_add_container(struct cy_plan *plan, const char *id, uint64_t serial,
 {
 	if (record && !(record->container = cy_container_new(plan->model, id, serial)))
 		cy_record_free(plan->model, CY_TAKE(record));
-	return cy_plan_set_record(plan, record, NULL, err);
+	return cy_plan_set_record(plan, record, nullptr, err);
 }
 
 int cy_plan_end_container(struct cy_plan *plan, struct cy_container *container, const char *why,
 			  struct cy_error *err)
 {
-	return push_record(plan, container, NULL, why, err);
+	return push_record(plan, container, nullptr, why, err);
 }
 
 static int push_queue(struct cy_plan *plan, struct cy_queue *queue,
@@ -173,7 +173,7 @@ static int push_queue(struct cy_plan *plan, struct cy_queue *queue,
 int cy_plan_add_queue(struct cy_plan *plan, struct cy_queue *parent, const char *name,
 		      struct cy_queue_settings *settings, struct cy_error *err)
 {
-	struct cy_queue *queue = settings ? cy_queue_new(plan->model, parent, name) : NULL;
+	struct cy_queue *queue = settings ? cy_queue_new(plan->model, parent, name) : nullptr;
 
 	if (queue)
 		return push_queue(plan, queue, settings, err);
@@ -189,7 +189,7 @@ int cy_plan_set_queue(struct cy_plan *plan, struct cy_queue *queue,
 
 int cy_plan_end_queue(struct cy_plan *plan, struct cy_queue *queue, struct cy_error *err)
 {
-	return push_queue(plan, queue, NULL, err);
+	return push_queue(plan, queue, nullptr, err);
 }
 
 int cy_plan_set_node(struct cy_plan *plan, struct cy_node *node, struct cy_error *err)
@@ -222,7 +222,7 @@ struct cy_plan *cy_plan_new(struct cy_model *model)
 	struct cy_plan *plan = calloc(1, sizeof(*plan));
 
 	if (!plan)
-		return NULL;
+		return nullptr;
 	plan->model = model;
 	if (cy_layout_init(&plan->layout) < 0)
 		cy_plan_free(CY_TAKE(plan));
@@ -241,8 +241,8 @@ void cy_plan_free(struct cy_plan *plan)
 void cy_plan_begin(struct cy_plan *plan, cy_usec now)
 {
 	plan->now = now;
-	plan->subject = NULL;
-	plan->entrants = NULL;
+	plan->subject = nullptr;
+	plan->entrants = nullptr;
 	plan->asked_of = 0;
 	plan->applied = true;
 	plan->finished = false;
@@ -331,7 +331,7 @@ static void empty(struct cy_plan *plan, enum side unwanted)
 	for (size_t i = plan->n_changes; i--;)
 		free_side(plan->model, &plan->changes[i], unwanted);
 	plan->n_changes = 0;
-	plan->subject = NULL;
+	plan->subject = nullptr;
 	if (plan->capacity > CHANGES_KEPT) {
 		free(CY_TAKE(plan->changes));
 		plan->capacity = 0;
@@ -365,7 +365,7 @@ bool cy_change_is_setting(const struct cy_change *change)
 	if (change->kind == CY_CHANGE_NODE)
 		return cy_settings_show_changes(cy_node_setting_table,
 						change->node.before->settings,
-						change->node.after->settings, NULL);
+						change->node.after->settings, nullptr);
 	if (change->kind == CY_CHANGE_QUEUE)
 		return true;
 	if (before && after && !cy_spec_difference(before->spec, after->spec))

@@ -9,7 +9,7 @@
 
 struct cy_entrants;
 
-/* `before` is NULL for what is created, `after` for what ends. */
+/* `before` is nullptr for what is created, `after` for what ends. */
 struct cy_change {
 	enum { CY_CHANGE_CONTAINER, CY_CHANGE_QUEUE, CY_CHANGE_NODE } kind;
 	union {
@@ -25,7 +25,7 @@ struct cy_change {
 			struct cy_node *before, *after;
 		} node;
 	};
-	const char *why; /* static words for the event, or NULL */
+	const char *why; /* static words for the event, or nullptr */
 };
 
 struct cy_plan {
@@ -35,7 +35,8 @@ struct cy_plan {
 	struct cy_change *changes;
 	size_t n_changes;
 	struct cy_layout layout;
-	/* The container that the plan is about, or NULL; and processes that join it, or NULL. */
+	/* The container that the plan is about, or nullptr; and processes that join it, or nullptr.
+	 */
 	struct cy_container *subject;
 	struct cy_entrants *entrants;
 	uint64_t asked_of; /* the serial of the leaf that a refusal counts against; or 0 */

@@ -5,7 +5,7 @@
 
 #include "common/reader.h"
 
-#define HEAVIEST (INT64_C(1000000000000) * CY_PORTION_ONE)
+constexpr int64_t HEAVIEST = 1'000'000'000'000 * CY_PORTION_ONE;
 
 static const char *const keys[CY_RESOURCES] = { "vcores", "memory" };
 
@@ -60,7 +60,7 @@ static int parse_pair(const struct cy_pair *pair, bool with_weights, struct cy_p
 static int parse_pairs(const char *text, bool with_weights, struct cy_portion *portions,
 		       struct cy_error *err)
 {
-	CY_AUTO_READER struct cy_reader reader = { 0 };
+	CY_AUTO_READER struct cy_reader reader = {};
 	CY_AUTO_FREE char *copy = strdup(text);
 	struct cy_pair pair;
 	unsigned int seen = 0;

@@ -4,8 +4,8 @@
 #include "common/quantity.h"
 
 /* Percentages and weights are kept in millionths. */
-#define CY_PORTION_ONE INT64_C(1000000)
-#define CY_ALL_PERCENT (100 * CY_PORTION_ONE)
+constexpr int64_t CY_PORTION_ONE = 1'000'000;
+constexpr int64_t CY_ALL_PERCENT = 100 * CY_PORTION_ONE;
 
 struct cy_portion {
 	enum { CY_ABSOLUTE, CY_PERCENT, CY_WEIGHT } unit;

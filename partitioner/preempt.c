@@ -16,7 +16,7 @@ struct victims {
 		bool vital;		   /* the node has no room without it */
 		enum cy_resource resource; /* what its queue is in surplus of */
 		cy_amount held, share;	   /* by its queue, before any victim goes */
-	} * list;
+	} *list;
 	size_t n, capacity;
 };
 
@@ -54,7 +54,7 @@ int cy_demote(struct cy_plan *plan, const struct cy_record *record, const char *
 		for (unsigned int i = 0; i < next->grant.n_charges; i++)
 			next->grant.charges[i].vcores = 0;
 	}
-	return cy_plan_set_record(plan, next, NULL, err);
+	return cy_plan_set_record(plan, next, nullptr, err);
 }
 
 static int evict(const struct cy_attempt *attempt, const struct cy_record *victim,
@@ -69,7 +69,7 @@ static int evict(const struct cy_attempt *attempt, const struct cy_record *victi
 	struct cy_record *next;
 
 	if (cy_yields_at_once(victim->queue))
-		return cy_demote(attempt->plan, victim, cause, NULL);
+		return cy_demote(attempt->plan, victim, cause, nullptr);
 	next = cy_record_next(victim, &victim->grant);
 	if (next && !cy_record_set_notice(next, &notice))
 		cy_record_free(attempt->plan->model, CY_TAKE(next));
@@ -77,7 +77,7 @@ static int evict(const struct cy_attempt *attempt, const struct cy_record *victi
 		next->state = CY_PREEMPTING;
 		next->noticed = attempt->plan->model->settlings + 1;
 	}
-	return cy_plan_set_record(attempt->plan, next, NULL, NULL);
+	return cy_plan_set_record(attempt->plan, next, nullptr, nullptr);
 }
 
 static int take(struct cy_attempt *attempt, struct victims *victims, const struct cy_record *record)
@@ -100,7 +100,7 @@ static int take(struct cy_attempt *attempt, struct victims *victims, const struc
 		victims->list[victims->n - 1].largest_before[r] = *largest;
 		*largest = MAX(*largest, cy_victim_yield(record, r));
 	}
-	return evict(attempt, record, NULL);
+	return evict(attempt, record, nullptr);
 }
 
 static bool same_lack(const struct cy_lack *a, const struct cy_lack *b)
@@ -115,14 +115,14 @@ static bool same_lack(const struct cy_lack *a, const struct cy_lack *b)
  */
 static int probe(struct cy_attempt *attempt)
 {
-	int r = cy_probe(attempt, NULL, NULL);
+	int r = cy_probe(attempt, nullptr, nullptr);
 
 	if (cy_is_lack_of_room(r) && cy_spec_owns_cores(attempt->spec) &&
 	    attempt->lack.under[CY_VCORES] == attempt->plan->model->root && !attempt->lack.cores) {
 		struct cy_attempt cores = *attempt;
 
 		cores.forced = true;
-		attempt->lack.cores = cy_probe(&cores, NULL, NULL) < 0 && cores.lack.cores;
+		attempt->lack.cores = cy_probe(&cores, nullptr, nullptr) < 0 && cores.lack.cores;
 	}
 	return r;
 }
@@ -140,7 +140,7 @@ static int sweep(struct cy_hunt *hunt, struct victims *victims)
 		const struct cy_lack lack = attempt->lack;
 
 		r = take(attempt, victims, victim);
-		if (r == 0 && !lack.cores && cy_check_ceilings(attempt, NULL) < 0 &&
+		if (r == 0 && !lack.cores && cy_check_ceilings(attempt, nullptr) < 0 &&
 		    same_lack(&lack, &attempt->lack))
 			r = -ENOSPC;
 		else if (r == 0)
@@ -154,7 +154,7 @@ static int sweep(struct cy_hunt *hunt, struct victims *victims)
 /* Any victim may do that has some of what lacks, wherever it is. */
 static int probe_broadly(struct cy_attempt *attempt)
 {
-	int r = cy_probe(attempt, NULL, NULL);
+	int r = cy_probe(attempt, nullptr, nullptr);
 
 	attempt->lack.cores = false;
 	cy_for_each_resource(resource)
@@ -294,8 +294,8 @@ static int spare_some(struct cy_attempt *attempt, struct victims *victims)
 		if (victim->spared || is_known_necessary(victims, i))
 			continue;
 		r = cy_plan_set_record(plan, cy_record_next(victim->record, &victim->record->grant),
-				       NULL, NULL)
-			    ?: cy_probe(attempt, NULL, NULL);
+				       nullptr, nullptr)
+			    ?: cy_probe(attempt, nullptr, nullptr);
 		if (r < 0 && !cy_is_lack_of_room(r))
 			return r;
 		victim->spared = r == 0;
@@ -331,7 +331,7 @@ static void note_surplus(struct cy_model *model, struct victim *victim)
 static int evict_with_causes(const struct cy_attempt *attempt, const struct victims *victims,
 			     bool at_once)
 {
-	CY_AUTO_BUF struct cy_buf cause = { 0 };
+	CY_AUTO_BUF struct cy_buf cause = {};
 	int r = 0;
 
 	for (const struct victim *victim = victims->list;
@@ -370,7 +370,7 @@ bool cy_may_preempt(const struct cy_attempt *attempt)
 
 static int preempt(struct cy_attempt *attempt, bool may_wait)
 {
-	CY_AUTO(victims_free) struct victims victims = { 0 };
+	CY_AUTO(victims_free) struct victims victims = {};
 	struct cy_hunt hunt = { .attempt = attempt, .may_wait = may_wait, .node = -1 };
 	size_t mark = attempt->plan->n_changes;
 	int r = search(&hunt, &victims) ?: spare_the_unnecessary(attempt, &victims);
@@ -381,13 +381,13 @@ static int preempt(struct cy_attempt *attempt, bool may_wait)
 	for (size_t i = 0; i < victims.n; i++)
 		note_surplus(attempt->plan->model, &victims.list[i]);
 	attempt->future = false;
-	r = evict_with_causes(attempt, &victims, true) ?: cy_try(attempt, NULL, NULL);
+	r = evict_with_causes(attempt, &victims, true) ?: cy_try(attempt, nullptr, nullptr);
 	if (!may_wait || !cy_is_lack_of_room(r))
 		return r;
 	attempt->future = true;
 	r = evict_with_causes(attempt, &victims, false) ?: cy_promise(attempt);
 	/* If one promise could break another, the two could take turns for ever. */
-	return r ?: cy_check_promises(attempt->plan, NULL);
+	return r ?: cy_check_promises(attempt->plan, nullptr);
 }
 
 int cy_preempt(struct cy_attempt *attempt, bool may_wait, struct cy_error *err)

@@ -9,8 +9,8 @@
 #define NOBODY "nobody"
 #define ALL_MODES ((1 << CY_MODES) - 1)
 
-static const char *const preemption_names[] = { INHERIT, "demote", "kill", "off", NULL };
-static const char *const state_names[] = { "running", "stopped", NULL };
+static const char *const preemption_names[] = { INHERIT, "demote", "kill", "off", nullptr };
+static const char *const state_names[] = { "running", "stopped", nullptr };
 
 static bool unset_by(const char *word, const char *value, int64_t *field)
 {
@@ -43,7 +43,7 @@ static int parse_mode_list(const char *list, int64_t *modes, struct cy_error *er
 		int mode;
 
 		memcpy(word, list, MIN(length, sizeof(word) - 1));
-		mode = cy_parse_keyword(word, cy_mode_names, NULL);
+		mode = cy_parse_keyword(word, cy_mode_names, nullptr);
 		if (mode < 0)
 			return cy_fail(
 				err, EINVAL,
@@ -66,7 +66,7 @@ static void show_mode_list(struct cy_buf *buf, int64_t modes)
 
 static int parse_submitter_list(const char *list, char **submitters, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf parsed = { 0 };
+	CY_AUTO_BUF struct cy_buf parsed = {};
 
 	if (strlen(list) > CY_MAX_PLACEMENT_BYTES)
 		return cy_fail(err, EFBIG, "is longer than %d KiB; name a group",
@@ -78,7 +78,7 @@ static int parse_submitter_list(const char *list, char **submitters, struct cy_e
 		size_t mark = *list == '@';
 
 		if ((*list != '*' || length > 1) &&
-		    cy_parse_submitter(list + mark, length - mark, NULL) < 0)
+		    cy_parse_submitter(list + mark, length - mark, nullptr) < 0)
 			return cy_fail(
 				err, EINVAL,
 				"must be inherit, nobody, * or a list such as alice,@ops,ns:prod");
@@ -90,7 +90,7 @@ static int parse_submitter_list(const char *list, char **submitters, struct cy_e
 	/* Spelled with a stray comma, a keyword is still that keyword. */
 	if (strcasecmp(parsed.data, NOBODY) == 0 || strcasecmp(parsed.data, NONE) == 0)
 		*parsed.data = '\0';
-	*submitters = strcasecmp(parsed.data, INHERIT) == 0 ? NULL : CY_TAKE(parsed.data);
+	*submitters = strcasecmp(parsed.data, INHERIT) == 0 ? nullptr : CY_TAKE(parsed.data);
 	return 0;
 }
 
@@ -100,7 +100,7 @@ static int parse_preemption_word(const char *value, enum cy_preemption *preempti
 	int index = cy_parse_keyword(value, preemption_names, err);
 	bool on;
 
-	if (index < 0 && cy_parse_bool(value, &on, NULL) == 0 && !on)
+	if (index < 0 && cy_parse_bool(value, &on, nullptr) == 0 && !on)
 		index = CY_PREEMPT_OFF;
 	if (index >= 0)
 		*preemption = index;
@@ -168,7 +168,7 @@ const struct cy_setting cy_queue_setting_table[] = {
 	ROW(submitters, "Who besides root may place their own processes here"),
 	ROW(modes, "The modes that a placement here may ask for"),
 	ROW(max_rt_priority, "The highest rt_priority that a placement here may ask for"),
-	{ 0 },
+	{},
 };
 
 struct cy_queue_settings *cy_queue_settings_new(const struct cy_queue_settings *from)
@@ -186,10 +186,10 @@ struct cy_queue_settings *cy_queue_settings_new(const struct cy_queue_settings *
 	CY_AUTO_FREE struct cy_queue_settings *settings = malloc(sizeof(*settings));
 
 	if (!settings)
-		return NULL;
+		return nullptr;
 	*settings = from ? *from : defaults;
 	if (settings->submitters && !(settings->submitters = strdup(settings->submitters)))
-		return NULL;
+		return nullptr;
 	return CY_TAKE(settings);
 }
 
@@ -205,10 +205,10 @@ bool cy_root_settings_complete(struct cy_queue_settings *settings)
 
 struct cy_queue_settings *cy_root_settings_new(void)
 {
-	CY_AUTO_FREE struct cy_queue_settings *settings = cy_queue_settings_new(NULL);
+	CY_AUTO_FREE struct cy_queue_settings *settings = cy_queue_settings_new(nullptr);
 
 	if (!settings || !cy_root_settings_complete(settings))
-		return NULL;
+		return nullptr;
 	memcpy(settings->capacity, settings->max_capacity, sizeof(settings->capacity));
 	return CY_TAKE(settings);
 }

@@ -49,8 +49,8 @@ static int find_parent(const struct cy_model *model, const char *path, struct cy
 int cy_add_queue(struct cy_plan *plan, const char *path, struct cy_queue_settings *settings,
 		 struct cy_error *err)
 {
-	struct cy_queue *parent = NULL;
-	const char *name = NULL;
+	struct cy_queue *parent = nullptr;
+	const char *name = nullptr;
 	int r = find_parent(plan->model, path, &parent, &name, err);
 
 	if (r == 0)
@@ -71,7 +71,7 @@ static int check_parent_is_empty(const struct cy_queue *queue, struct cy_error *
 
 int cy_decide_make_queue(struct cy_plan *plan, const char *path, struct cy_error *err)
 {
-	return cy_add_queue(plan, path, cy_queue_settings_new(NULL), err)
+	return cy_add_queue(plan, path, cy_queue_settings_new(nullptr), err)
 		       ?: check_parent_is_empty(cy_model_queue(plan->model, path), err);
 }
 
@@ -103,7 +103,7 @@ static int check_capacity(struct cy_model *model, struct cy_queue *queue,
 	int64_t all, others;
 
 	if (!parent || own->unit == CY_WEIGHT || !own->value ||
-	    !is_raised(own, before ? &before->capacity[r] : NULL))
+	    !is_raised(own, before ? &before->capacity[r] : nullptr))
 		return 0;
 	cy_shares_refresh(model);
 	all = own->unit == CY_PERCENT ? CY_ALL_PERCENT : parent->account[r].guaranteed;
@@ -145,7 +145,7 @@ static int check_ceilings(struct cy_model *model, struct cy_queue *queue,
 			err, EINVAL,
 			"the root's capacity and max_capacity are always 100%% of the node; set node/cpus or node/capacity.mb");
 	if (ceiling->unit != CY_ABSOLUTE ||
-	    !is_raised(ceiling, before ? &before->max_capacity[r] : NULL))
+	    !is_raised(ceiling, before ? &before->max_capacity[r] : nullptr))
 		return 0;
 	limit = cy_queue_figure(model, queue->parent, CY_MAX_CAPACITY, r);
 	if (ceiling->value > limit)
@@ -179,7 +179,7 @@ int cy_decide_set_queue(struct cy_plan *plan, struct cy_queue *queue, const char
 	if (result == 0 && !queue->parent && !cy_root_settings_complete(settings))
 		result = cy_fail_oom(err);
 	if (result < 0 ||
-	    !cy_settings_show_changes(cy_queue_setting_table, before, settings, NULL)) {
+	    !cy_settings_show_changes(cy_queue_setting_table, before, settings, nullptr)) {
 		cy_queue_settings_free(settings);
 		return result;
 	}

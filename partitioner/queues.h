@@ -8,8 +8,8 @@ int cy_add_queue(struct cy_plan *plan, const char *path, struct cy_queue_setting
 		 struct cy_error *err);
 
 /*
- * Checks a queue against its parent, its siblings and the node. `before` is NULL if it is new. An
- * amount that is no higher than before passes: it is what is above it that has shrunk.
+ * Checks a queue against its parent, its siblings and the node. `before` is nullptr if it is new.
+ * An amount that is no higher than before passes: it is what is above it that has shrunk.
  */
 int cy_check_queue(struct cy_model *model, struct cy_queue *queue,
 		   const struct cy_queue_settings *before, struct cy_error *err);

@@ -28,9 +28,9 @@ struct cy_charge {
 };
 
 struct cy_grant {
-	cy_set *cpus; /* where an owner or its member runs; NULL for all others */
-	cy_set *held; /* an owner's CPUs with their idle siblings; NULL for all others */
-	cy_set *mems; /* the nodes that memory is bound to; NULL if it is not bound */
+	cy_set *cpus; /* where an owner or its member runs; nullptr for all others */
+	cy_set *held; /* an owner's CPUs with their idle siblings; nullptr for all others */
+	cy_set *mems; /* the nodes that memory is bound to; nullptr if it is not bound */
 	struct cy_charge *charges;
 	unsigned int n_charges;
 };
@@ -49,7 +49,7 @@ struct cy_record {
 	struct cy_spec *spec;
 	enum cy_state state;
 	struct cy_grant grant;	  /* empty while pending; only memory while preempted */
-	struct cy_grant *promise; /* the room being cleared for it while it waits; or NULL */
+	struct cy_grant *promise; /* the room being cleared for it while it waits; or nullptr */
 	struct cy_notice notice;
 	cy_amount size[CY_RESOURCES]; /* what it is charged, or would be if it ran */
 	bool preemptible;

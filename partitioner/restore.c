@@ -21,7 +21,7 @@ static int parse_settings(const struct cy_setting *table, void *settings, const 
 
 int cy_node_restore(struct cy_plan *plan, const char *text, struct cy_error *err)
 {
-	struct cy_node_settings *settings = cy_node_settings_new(NULL);
+	struct cy_node_settings *settings = cy_node_settings_new(nullptr);
 	int r = parse_settings(cy_node_setting_table, settings, text, err);
 
 	if (r == 0)
@@ -36,7 +36,7 @@ int cy_node_restore(struct cy_plan *plan, const char *text, struct cy_error *err
 int cy_queue_ensure(struct cy_plan *plan, const char *path, struct cy_queue **queue,
 		    struct cy_error *err)
 {
-	CY_AUTO_FREE char *above = NULL;
+	CY_AUTO_FREE char *above = nullptr;
 	const char *slash = strrchr(path, '/');
 	int r = 0;
 
@@ -46,14 +46,14 @@ int cy_queue_ensure(struct cy_plan *plan, const char *path, struct cy_queue **qu
 	if (slash)
 		r = (above = strndup(path, slash - path)) ? cy_queue_ensure(plan, above, queue, err)
 							  : cy_fail_oom(err);
-	r = r ?: cy_add_queue(plan, path, cy_queue_settings_new(NULL), err);
+	r = r ?: cy_add_queue(plan, path, cy_queue_settings_new(nullptr), err);
 	*queue = cy_model_queue(plan->model, path);
 	return r;
 }
 
 int cy_queue_restore(struct cy_plan *plan, const char *path, const char *text, struct cy_error *err)
 {
-	struct cy_queue_settings *settings = cy_queue_settings_new(NULL);
+	struct cy_queue_settings *settings = cy_queue_settings_new(nullptr);
 	char checked[CY_MAX_QUEUE_PATH];
 	size_t mark = plan->n_changes;
 	struct cy_queue *queue;

@@ -73,7 +73,7 @@ struct cy_room *cy_room_of_empty_node(struct cy_model *model)
 static void survey_cpus(const struct cy_attempt *attempt, cy_set *free)
 {
 	struct cy_model *model = attempt->plan->model;
-	const struct cy_record *holder = attempt->hold ? attempt->hold->holder : NULL;
+	const struct cy_record *holder = attempt->hold ? attempt->hold->holder : nullptr;
 	cy_set *wanted = model->workspace->spare;
 
 	hwloc_bitmap_copy(wanted, model->unownable);

@@ -14,8 +14,9 @@ struct cy_hold {
 
 /* What kept a request from running. */
 struct cy_lack {
-	struct cy_queue *under[CY_RESOURCES]; /* the lowest queue without room; NULL: not lacking */
-	bool cores;			      /* free cores, which only owners can give up */
+	struct cy_queue
+		*under[CY_RESOURCES]; /* the lowest queue without room; nullptr: not lacking */
+	bool cores;		      /* free cores, which only owners can give up */
 };
 
 /* One request, being fitted. It is in the ledger as waiting, so it counts in its queue's demand. */
@@ -24,7 +25,7 @@ struct cy_attempt {
 	const struct cy_record *wish;
 	const struct cy_spec *spec; /* the wish's, or a variant that is being tried out */
 	cy_amount size[CY_RESOURCES];
-	const struct cy_record *had; /* its place before this change; or NULL */
+	const struct cy_record *had; /* its place before this change; or nullptr */
 	enum {
 		CY_AFRESH,
 		CY_PREFER, /* it keeps its cores if they suit, and otherwise moves */
@@ -33,7 +34,7 @@ struct cy_attempt {
 	} tie;
 	bool afresh;		    /* with no process yet, it need not keep its cores */
 	bool shrinks;		    /* it asks only for part of the room that it had */
-	const struct cy_hold *hold; /* or NULL */
+	const struct cy_hold *hold; /* or nullptr */
 	bool future;		    /* as it will be once all notices have run out */
 	bool forced;		    /* no ceiling binds, and an owner may overdraw pools */
 	bool preempts;		    /* it takes its room from others */

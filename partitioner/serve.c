@@ -30,14 +30,14 @@ static int try_at_home(const struct cy_attempt *attempt)
 		return -ENOSPC;
 	spec.nodes = attempt->wish->grant.mems;
 	home.spec = &spec;
-	return cy_try(&home, NULL, NULL);
+	return cy_try(&home, nullptr, nullptr);
 }
 
 static int try_free_room(struct cy_attempt *attempt)
 {
 	int r = try_at_home(attempt);
 
-	return cy_is_lack_of_room(r) ? cy_try(attempt, NULL, NULL) : r;
+	return cy_is_lack_of_room(r) ? cy_try(attempt, nullptr, nullptr) : r;
 }
 
 /* Returns 1 if the plan now has something for this container. */
@@ -92,10 +92,11 @@ static int preempt_unless_in_vain(struct round *round, struct cy_attempt *attemp
 	if (!cy_may_preempt(attempt))
 		return -ENOSPC;
 	if (*slot_of(round, of_request) != of_request ||
-	    cy_check_ceilings(attempt, NULL) == -EDQUOT)
-		return cy_preempt(attempt, true, NULL);
+	    cy_check_ceilings(attempt, nullptr) == -EDQUOT)
+		return cy_preempt(attempt, true, nullptr);
 	fingerprint = fingerprint_of_hunt(attempt, of_request);
-	r = *slot_of(round, fingerprint) == fingerprint ? -ENOSPC : cy_preempt(attempt, true, NULL);
+	r = *slot_of(round, fingerprint) == fingerprint ? -ENOSPC
+							: cy_preempt(attempt, true, nullptr);
 	*slot_of(round, fingerprint) = fingerprint;
 	return r;
 }
@@ -159,7 +160,7 @@ static size_t line_up(const struct cy_plan *plan, struct cy_queue *leaf,
 		      const struct cy_record **line)
 {
 	const cy_amount least[CY_RESOURCES] = CY_LEAST_WANTED_IN(leaf);
-	const struct cy_record *record = NULL;
+	const struct cy_record *record = nullptr;
 	size_t n = 0;
 
 	if (!is_in_reach(plan->model, leaf, least))

@@ -36,8 +36,8 @@ void cy_settings_show(const struct cy_setting *table, const void *settings, stru
 bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after,
 			      struct cy_buf *buf)
 {
-	CY_AUTO_BUF struct cy_buf was = { 0 };
-	CY_AUTO_BUF struct cy_buf is = { 0 };
+	CY_AUTO_BUF struct cy_buf was = {};
+	CY_AUTO_BUF struct cy_buf is = {};
 	bool changed = false;
 
 	for (const struct cy_setting *row = table; row->name; row++) {

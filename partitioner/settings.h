@@ -20,11 +20,11 @@ struct cy_queue_settings {
 	cy_usec grace;
 	enum cy_preemption preemption;
 	bool stopped;
-	char *submitters; /* comma-separated; NULL: inherit; empty: nobody */
+	char *submitters; /* comma-separated; nullptr: inherit; empty: nobody */
 };
 
 struct cy_node_settings {
-	cy_set *cpus, *housekeeping; /* NULL: auto */
+	cy_set *cpus, *housekeeping; /* nullptr: auto */
 	cy_mib memory;
 	bool observe, shield, steer_irqs;
 };
@@ -66,7 +66,7 @@ void cy_settings_show(const struct cy_setting *table, const void *settings, stru
 bool cy_settings_show_changes(const struct cy_setting *table, const void *before, const void *after,
 			      struct cy_buf *buf);
 
-/* A copy, or with NULL the defaults. NULL if memory ran out. */
+/* A copy, or with nullptr the defaults. nullptr if memory ran out. */
 struct cy_queue_settings *cy_queue_settings_new(const struct cy_queue_settings *from);
 struct cy_queue_settings *cy_root_settings_new(void);
 /* The root has nothing to inherit from, so there `inherit` means the default. */

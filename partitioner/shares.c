@@ -27,7 +27,7 @@ static struct cy_portion capacity_of(const struct cy_queue *queue, enum cy_resou
 static void divide_limits(struct cy_queue *parent, enum cy_resource r)
 {
 	struct cy_account *top = &parent->account[r];
-	__int128 sum[CY_WEIGHT + 1] = { 0 };
+	__int128 sum[CY_WEIGHT + 1] = {};
 	int64_t pot[CY_WEIGHT + 1];
 
 	cy_for_each_child(child, parent)

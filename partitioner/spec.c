@@ -186,7 +186,7 @@ static int set_pair(struct cy_ask *ask, const char *name, const char *value, uin
 
 int cy_ask_set(struct cy_ask *ask, const char *key, const char *value, struct cy_error *err)
 {
-	return set_pair(ask, key, value, &(uint32_t){ 0 }, err);
+	return set_pair(ask, key, value, &(uint32_t){}, err);
 }
 
 int cy_ask_parse(struct cy_ask *ask, const char *text, size_t length, struct cy_error *err)
@@ -221,7 +221,7 @@ void cy_ask_clear(struct cy_ask *ask)
 {
 	clear_values(&ask->values);
 	free(ask->pids);
-	*ask = (struct cy_ask){ 0 };
+	*ask = (struct cy_ask){};
 }
 
 /* Appends one value, bare. Returns false, and appends nothing, if the key has none. */
@@ -239,7 +239,7 @@ static bool suits_mode(const struct cy_spec *spec, enum cy_key key)
 static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_key other,
 			  struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	cy_buf_printf(&text, "%s=", name_of(key));
 	show_value(spec, key, &text);
@@ -254,7 +254,7 @@ static int refuse_pairing(const struct cy_spec *spec, enum cy_key key, enum cy_k
 
 static int check_pairings(const struct cy_spec *spec, struct cy_error *err)
 {
-	uint32_t given = cy_spec_difference(spec, NULL);
+	uint32_t given = cy_spec_difference(spec, nullptr);
 
 	for_each_key(key) {
 		uint32_t bit = CY_KEY_BIT(key);
@@ -360,7 +360,7 @@ void cy_spec_show_given(const struct cy_spec *spec, char separator, struct cy_bu
 	const uint32_t essential =
 		CY_KEY_BIT(CY_KEY_QUEUE) | CY_KEY_BIT(CY_KEY_MODE) | CY_KEY_BIT(CY_KEY_VCORES);
 
-	cy_spec_show(spec, cy_spec_difference(spec, NULL) | essential, separator, buf);
+	cy_spec_show(spec, cy_spec_difference(spec, nullptr) | essential, separator, buf);
 }
 
 int cy_check_id(const char *id, struct cy_error *err)

@@ -51,7 +51,7 @@ enum cy_key_trait {
 	CY_LAPSES = 1 << 5,	    /* a change to a mode that cannot use it drops it */
 };
 
-/* Immutable once a record holds it. Text and sets that were not given are NULL. */
+/* Immutable once a record holds it. Text and sets that were not given are nullptr. */
 struct cy_spec {
 	unsigned int references;
 	uint64_t shape; /* the same for all that need the same room; 0 if it names a place */
@@ -59,11 +59,11 @@ struct cy_spec {
 	cy_vcores vcores;
 	cy_vcores limit; /* 0: none */
 	cy_mib memory;
-	char *queue; /* a/b; NULL: default */
+	char *queue; /* a/b; nullptr: default */
 	char *cgroup;
 	char *near;
 	char *within;
-	char *owner;	    /* a user's name or number, or ns:NAME; NULL: root */
+	char *owner;	    /* a user's name or number, or ns:NAME; nullptr: root */
 	cy_set *nodes;	    /* numa=LIST */
 	cy_set *near_nodes; /* where the device is, as the engine found it */
 	cy_set *cpus;
@@ -97,7 +97,7 @@ static inline bool cy_ask_names(const struct cy_ask *ask, enum cy_key key)
 	return ask->named & CY_KEY_BIT(key);
 }
 
-/* The ask laid over a spec, or over the defaults if that is NULL. Refuses contradictions. */
+/* The ask laid over a spec, or over the defaults if that is nullptr. Refuses contradictions. */
 int cy_spec_merge(const struct cy_spec *base, const struct cy_ask *ask, struct cy_spec **merged,
 		  struct cy_error *err);
 struct cy_spec *cy_spec_ref(struct cy_spec *spec);
@@ -110,7 +110,7 @@ static inline void cy_spec_unrefp(struct cy_spec **spec)
 	cy_spec_unref(*spec);
 }
 
-/* The keys whose values differ, as CY_KEY_BIT()s. NULL stands for the defaults. */
+/* The keys whose values differ, as CY_KEY_BIT()s. nullptr stands for the defaults. */
 uint32_t cy_spec_difference(const struct cy_spec *a, const struct cy_spec *b);
 
 /* The keys that have any of these traits, as CY_KEY_BIT()s. */

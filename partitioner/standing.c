@@ -29,7 +29,7 @@ static const struct cy_record *record_of(const struct cy_model *model, const cha
 {
 	const struct cy_container *container = cy_model_container(model, id);
 
-	return container ? container->record : NULL;
+	return container ? container->record : nullptr;
 }
 
 struct cy_listed *cy_standing_list(const struct cy_model *model, const struct cy_config *config)
@@ -44,7 +44,7 @@ struct cy_listed *cy_standing_list(const struct cy_model *model, const struct cy
 		*end++ = (struct cy_listed){
 			{ entry->id, &entry->ask, entry->aliases, .listed = true },
 			entry->line,
-			turn_of(&entry->ask.values, was ? was->spec : NULL),
+			turn_of(&entry->ask.values, was ? was->spec : nullptr),
 		};
 	}
 	return list;
@@ -82,13 +82,13 @@ static int set_aside(struct cy_plan *plan, struct cy_placing *placing, const str
 	if (leaves) {
 		aside.state = CY_PENDING;
 		aside.aside = true;
-		aside.parent = NULL;
-		aside.grant = (struct cy_grant){ 0 };
+		aside.parent = nullptr;
+		aside.grant = (struct cy_grant){};
 		aside.size[CY_VCORES] = aside.size[CY_MB] = 0;
 	}
 	placing->vacated = was;
-	return cy_plan_set_record(plan, cy_record_with_spec(plan->model, &aside, was->spec), NULL,
-				  err);
+	return cy_plan_set_record(plan, cy_record_with_spec(plan->model, &aside, was->spec),
+				  nullptr, err);
 }
 
 int cy_standing_release_others(struct cy_plan *plan, const struct cy_config *config,
@@ -124,7 +124,7 @@ static int vacate(struct cy_plan *plan, struct cy_placing *placing, bool early,
 	if (!early || !queue || !cy_queue_is_leaf(queue) || was->container->members.root ||
 	    (was->state != CY_RUNNING && was->state != CY_PENDING))
 		queue = was->queue;
-	placing->vacated = NULL;
+	placing->vacated = nullptr;
 	return moves || queue != was->queue ? set_aside(plan, placing, was, queue, moves, err) : 0;
 }
 
@@ -168,9 +168,9 @@ static int seat(struct cy_plan *plan, const struct cy_record *record)
 	struct cy_attempt attempt = cy_attempt_for(plan, record);
 
 	if (record->state != CY_PENDING || !cy_is_in_line(record, plan->now) ||
-	    cy_measure(plan->model, record->spec, attempt.size, NULL) < 0)
+	    cy_measure(plan->model, record->spec, attempt.size, nullptr) < 0)
 		return 0;
-	return cy_try(&attempt, NULL, NULL);
+	return cy_try(&attempt, nullptr, nullptr);
 }
 
 int cy_standing_seat_all(struct cy_plan *plan, struct cy_error *err)
@@ -188,7 +188,7 @@ int cy_standing_seat_all(struct cy_plan *plan, struct cy_error *err)
 		for (const struct cy_container *container = cy_model_standing_after(model, 0);
 		     r == 0 && container;
 		     container = cy_model_standing_after(model, container->serial))
-			if (turn_of(container->record->spec, NULL) == turn)
+			if (turn_of(container->record->spec, nullptr) == turn)
 				r = seat(plan, container->record);
 	}
 	if (r < 0)

@@ -5,7 +5,7 @@
 
 struct cy_listed;
 
-/* The config's placements, for the next two. The caller frees it. NULL if memory ran out. */
+/* The config's placements, for the next two. The caller frees it. nullptr if memory ran out. */
 struct cy_listed *cy_standing_list(const struct cy_model *model, const struct cy_config *config);
 int cy_standing_release_others(struct cy_plan *plan, const struct cy_config *config,
 			       struct cy_listed *list, struct cy_error *err);

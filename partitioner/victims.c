@@ -94,7 +94,7 @@ bool cy_hunt_may_take(const struct cy_hunt *hunt, const struct cy_record *victim
 static struct cy_record *largest_of(const struct cy_hunt *hunt, const struct cy_queue *leaf)
 {
 	enum cy_resource r = hunt->attempt->lack.under[CY_VCORES] ? CY_VCORES : CY_MB;
-	struct cy_record *largest = NULL;
+	struct cy_record *largest = nullptr;
 
 	cy_tree_for_each(link, &leaf->takeable) {
 		struct cy_record *record = CY_RECORD(link, in_queue);
@@ -148,7 +148,7 @@ void cy_hunt_start(struct cy_hunt *hunt)
 {
 	struct cy_workspace *workspace = hunt->attempt->plan->model->workspace;
 
-	hunt->sources = (struct cy_tree){ 0 };
+	hunt->sources = (struct cy_tree){};
 	for (size_t i = 0; i < workspace->n_sources; i++) {
 		struct cy_source *source = &workspace->sources[i];
 		struct cy_queue *leaf = source->leaf;
@@ -180,5 +180,5 @@ const struct cy_record *cy_hunt_next(struct cy_hunt *hunt)
 		if (cy_hunt_may_take(hunt, record))
 			return record;
 	}
-	return NULL;
+	return nullptr;
 }

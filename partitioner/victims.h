@@ -15,7 +15,7 @@ struct cy_hunt {
 void cy_list_sources(const struct cy_plan *plan);
 /* Starts over with the queues that are in surplus of what the attempt lacks now. */
 void cy_hunt_start(struct cy_hunt *hunt);
-/* The next victim, which the caller evicts before it asks for another; or NULL. */
+/* The next victim, which the caller evicts before it asks for another; or nullptr. */
 const struct cy_record *cy_hunt_next(struct cy_hunt *hunt);
 
 bool cy_hunt_may_take(const struct cy_hunt *hunt, const struct cy_record *victim);

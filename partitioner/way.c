@@ -64,10 +64,10 @@ static bool move(struct way *way, struct cy_link *link)
 	way->largest_moved = MAX(way->largest_moved, record->size[CY_VCORES]);
 	if (!way->really)
 		return true;
-	next = cy_record_next(record, NULL);
+	next = cy_record_next(record, nullptr);
 	if (next && !cy_grant_pick(way->room, record->spec, pick, &next->grant))
 		cy_record_free(way->plan->model, CY_TAKE(next));
-	way->result = cy_plan_set_record(way->plan, next, "to make way", NULL);
+	way->result = cy_plan_set_record(way->plan, next, "to make way", nullptr);
 	return true;
 }
 
@@ -218,7 +218,7 @@ static void give_up_on_pools(const struct way *way, const struct cy_room *room, 
 bool cy_could_make_way(const struct cy_attempt *attempt, const struct cy_pool_pick *pick,
 		       cy_vcores *space)
 {
-	struct way way = { 0 };
+	struct way way = {};
 	bool could = clear_pools(&way, attempt, pick);
 
 	if (!could)

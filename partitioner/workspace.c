@@ -1,9 +1,7 @@
 #include "partitioner/workspace.h"
 
-#define SETS_OF(w)                                                                                \
-	{                                                                                         \
-		&(w)->eligible, &(w)->keep, &(w)->held, &(w)->other, &(w)->spare, &(w)->room.free \
-	}
+#define SETS_OF(w) \
+	{ &(w)->eligible, &(w)->keep, &(w)->held, &(w)->other, &(w)->spare, &(w)->room.free }
 
 struct cy_workspace *cy_workspace_new(void)
 {

@@ -15,8 +15,8 @@ declare -gA PACKAGES=(
 	[deb]='build-essential debhelper'
 	[service]='memcached'
 	[packaging]='bash-completion curl git lintian man-db prometheus prometheus-node-exporter'
-	[fuzz]='clang libclang-rt-dev'
-	[lint]='clang-format clang-tidy shellcheck'
+	[fuzz]='clang-22 libclang-rt-22-dev'
+	[lint]='clang-format-22 clang-tidy-22 shellcheck'
 	[latency]='memcached rt-tests stress-ng'
 	[speed]='cgroup-tools cpuset lxcfs python3 strace'
 )

@@ -102,7 +102,7 @@ nothing_is_left() {
 }
 
 @test "lint refuses an include that points the wrong way, and a library outside its module" {
-	need_program clang-format clang-tidy shellcheck
+	need_program clang-format-22 clang-tidy-22 shellcheck
 	mkdir "$T/common" "$T/cli"
 	cp -r scripts "$T/"
 	printf '#include "%s"\n' common/buf.h partitioner/model.h >"$T/cli/a.c"

@@ -20,13 +20,13 @@ static const char *spell_pci_address(const char *name, char *out, size_t size)
 	unsigned int domain = 0, bus, slot, function;
 	char extra;
 
-	/* NOLINTBEGIN(cert-err34-c): the widths rule out overflow. */
+	/* NOLINTBEGIN(cert-err34-c, bugprone-unchecked-string-*): the widths rule out overflow. */
 	if (sscanf(name, "%8x:%2x:%2x.%1x%c", &domain, &bus, &slot, &function, &extra) != 4) {
 		domain = 0;
 		if (sscanf(name, "%2x:%2x.%1x%c", &bus, &slot, &function, &extra) != 3)
 			return name;
 	}
-	/* NOLINTEND(cert-err34-c) */
+	/* NOLINTEND(cert-err34-c, bugprone-unchecked-string-*) */
 	snprintf(out, size, "%04x:%02x:%02x.%x", domain, bus, slot, function);
 	return out;
 }
@@ -34,7 +34,7 @@ static const char *spell_pci_address(const char *name, char *out, size_t size)
 /* Returns 1 if the folder names a node. */
 static int add_own_node(const char *folder, cy_set *nodes)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	char path[PATH_MAX];
 	long node;
 	int r;
@@ -43,7 +43,7 @@ static int add_own_node(const char *folder, cy_set *nodes)
 	r = cy_read_file(AT_FDCWD, path, 32, &text);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
-	node = strtol(cy_buf_text(&text), NULL, 10);
+	node = strtol(cy_buf_text(&text), nullptr, 10);
 	if (node < 0 || node >= CY_MAX_NODES)
 		return 0;
 	hwloc_bitmap_set(nodes, node);
@@ -60,7 +60,7 @@ static int add_members_nodes(const char *folder, unsigned int depth, cy_set *nod
 	int r;
 
 	snprintf(pattern, sizeof(pattern), "%s/{lower_*,slaves/*,nvme*}", folder);
-	r = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &members);
+	r = glob(pattern, GLOB_BRACE | GLOB_NOSORT, nullptr, &members);
 	if (r != 0)
 		return r == GLOB_NOSPACE ? -ENOMEM : 0;
 	for (size_t i = 0; r >= 0 && i < members.gl_pathc; i++) {
@@ -76,7 +76,7 @@ static int add_members_nodes(const char *folder, unsigned int depth, cy_set *nod
 /* Climbs from a device toward the root of sysfs until something knows its node. */
 static int add_nodes(const char *link, unsigned int depth, cy_set *nodes)
 {
-	CY_AUTO_FREE char *folder = realpath(link, NULL);
+	CY_AUTO_FREE char *folder = realpath(link, nullptr);
 	int r = 0;
 
 	if (!folder)
@@ -93,7 +93,7 @@ static int add_nodes(const char *link, unsigned int depth, cy_set *nodes)
 /* A device that lies nowhere in particular is equally near every node. */
 static int add_all_nodes(cy_set *nodes, struct cy_error *err)
 {
-	CY_AUTO_SET cy_set *online = NULL;
+	CY_AUTO_SET cy_set *online = nullptr;
 	int r = cy_read_kernel_set("/sys/devices/system/node", "online", &online, err);
 
 	if (online)
@@ -135,8 +135,8 @@ static int find_live(const char *name, cy_set *nodes, struct cy_error *err)
 static int find_described(const char *description, const char *name, bool is_pci, cy_set *nodes,
 			  struct cy_error *err)
 {
-	CY_AUTO_SOURCE hwloc_topology_t source = NULL;
-	hwloc_obj_t device = NULL;
+	CY_AUTO_SOURCE hwloc_topology_t source = nullptr;
+	hwloc_obj_t device = nullptr;
 	int r = cy_source_open(description, true, &source, err);
 
 	if (r < 0)

@@ -13,7 +13,7 @@ enum { MAX_LIST_BYTES = 64 << 10 };
 
 int cy_read_kernel_set(const char *folder, const char *name, cy_set **set, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 	char path[PATH_MAX];
 	int r;
 
@@ -75,8 +75,8 @@ static void free_facts(struct cy_kernel_facts *facts)
 
 int cy_machine_discover(struct cy_machine **machine, struct cy_error *err)
 {
-	CY_AUTO(free_facts) struct cy_kernel_facts facts = { 0 };
-	CY_AUTO_SOURCE hwloc_topology_t source = NULL;
+	CY_AUTO(free_facts) struct cy_kernel_facts facts = {};
+	CY_AUTO_SOURCE hwloc_topology_t source = nullptr;
 	int r;
 
 	r = read_offer(&facts, err);
@@ -88,7 +88,7 @@ int cy_machine_discover(struct cy_machine **machine, struct cy_error *err)
 	r = cy_read_kernel_set("/sys/devices/cpu_atom", "cpus", &facts.atoms, err);
 	if (r < 0)
 		return r;
-	r = cy_source_open(NULL, false, &source, err);
+	r = cy_source_open(nullptr, false, &source, err);
 	if (r < 0)
 		return r;
 	return cy_source_import(source, &facts, machine, err);

@@ -16,7 +16,7 @@ struct cy_draft {
 	const struct cy_numa_node *nodes; /* by rising number; their `cpus` are not read */
 	unsigned int n_nodes;
 	const unsigned int *distances;
-	const cy_set *mems; /* only these nodes' memory counts; NULL for all */
+	const cy_set *mems; /* only these nodes' memory counts; nullptr for all */
 };
 
 int cy_machine_build(const struct cy_draft *draft, struct cy_machine **machine,

@@ -33,7 +33,8 @@ static void label_groups(hwloc_topology_t source, struct cy_cpu *cpu)
 {
 	int no_package = -1, no_cache = -1;
 
-	for (hwloc_obj_t pu = NULL; (pu = hwloc_get_next_obj_by_type(source, HWLOC_OBJ_PU, pu));) {
+	for (hwloc_obj_t pu = nullptr;
+	     (pu = hwloc_get_next_obj_by_type(source, HWLOC_OBJ_PU, pu));) {
 		hwloc_obj_t package = around(pu, HWLOC_OBJ_PACKAGE);
 		hwloc_obj_t cache = around(pu, HWLOC_OBJ_L3CACHE) ?: around(pu, HWLOC_OBJ_L2CACHE);
 		struct cy_cpu *row = &cpu[first_cpu(pu)];
@@ -99,7 +100,7 @@ static unsigned int copy_matrix(const struct hwloc_distances_s *matrix,
 				const struct cy_numa_node *nodes, unsigned int n,
 				unsigned int *distances)
 {
-	uint16_t position[CY_MAX_NODES + 1] = { 0 };
+	uint16_t position[CY_MAX_NODES + 1] = {};
 	unsigned int largest = 0;
 
 	for (unsigned int i = 0; i < n; i++)
@@ -129,7 +130,7 @@ static unsigned int *read_distances(hwloc_topology_t source, const struct cy_num
 	if (!distances || hwloc_distances_get_by_type(source, HWLOC_OBJ_NUMANODE, &found, &matrix,
 						      HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0) < 0) {
 		free(distances);
-		return NULL;
+		return nullptr;
 	}
 	if (found) {
 		unsigned int largest = copy_matrix(matrix, nodes, n, distances);
@@ -155,7 +156,7 @@ int cy_source_import(hwloc_topology_t source, const struct cy_kernel_facts *fact
 	const cy_set *present = hwloc_topology_get_topology_cpuset(source);
 	CY_AUTO_FREE struct cy_cpu *cpu = calloc(CY_MAX_CPUS, sizeof(*cpu));
 	CY_AUTO_FREE struct cy_numa_node *nodes = calloc(CY_MAX_NODES + 1, sizeof(*nodes));
-	CY_AUTO_FREE unsigned int *distances = NULL;
+	CY_AUTO_FREE unsigned int *distances = nullptr;
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
 	struct cy_draft draft = { cpus, facts->isolated, cpu, nodes, .mems = facts->mems };
 
@@ -181,10 +182,10 @@ int cy_source_import(hwloc_topology_t source, const struct cy_kernel_facts *fact
 
 int cy_machine_load(const char *description, struct cy_machine **machine, struct cy_error *err)
 {
-	CY_AUTO_SOURCE hwloc_topology_t source = NULL;
+	CY_AUTO_SOURCE hwloc_topology_t source = nullptr;
 	int r = cy_source_open(description, false, &source, err);
 
 	if (r < 0)
 		return r;
-	return cy_source_import(source, &(struct cy_kernel_facts){ 0 }, machine, err);
+	return cy_source_import(source, &(struct cy_kernel_facts){}, machine, err);
 }

@@ -11,23 +11,23 @@
  */
 enum { GAP_PERCENT = 15 };
 
-/* An attribute of one of hwloc's kinds, or NULL. */
+/* An attribute of one of hwloc's kinds, or nullptr. */
 static const char *kind_info(hwloc_topology_t source, int kind, const char *name)
 {
 	struct hwloc_info_s *infos;
 	unsigned int count;
 
-	if (hwloc_cpukinds_get_info(source, kind, NULL, NULL, &count, &infos, 0) < 0)
-		return NULL;
+	if (hwloc_cpukinds_get_info(source, kind, nullptr, nullptr, &count, &infos, 0) < 0)
+		return nullptr;
 	for (unsigned int i = 0; i < count; i++)
 		if (cy_streq(infos[i].name, name))
 			return infos[i].value;
-	return NULL;
+	return nullptr;
 }
 
 static unsigned int speed(hwloc_topology_t source, int kind, const char *measure)
 {
-	return strtoul(kind_info(source, kind, measure) ?: "0", NULL, 10);
+	return strtoul(kind_info(source, kind, measure) ?: "0", nullptr, 10);
 }
 
 /* Whether a kind is clearly slower than the next one up. One of unknown speed is not. */
@@ -57,7 +57,7 @@ static bool label_by_speed(hwloc_topology_t source, const char *measure, struct 
 	bool hybrid = false;
 
 	for (int kind = 0; kind < hwloc_cpukinds_get_nr(source, 0); kind++) {
-		hwloc_obj_t pu = NULL;
+		hwloc_obj_t pu = nullptr;
 
 		if (!lies_below_gap(source, kind, measure))
 			continue;
@@ -76,7 +76,8 @@ static bool label_by_type(hwloc_topology_t source, const cy_set *atoms, struct c
 {
 	bool hybrid = false;
 
-	for (hwloc_obj_t pu = NULL; (pu = hwloc_get_next_obj_by_type(source, HWLOC_OBJ_PU, pu));) {
+	for (hwloc_obj_t pu = nullptr;
+	     (pu = hwloc_get_next_obj_by_type(source, HWLOC_OBJ_PU, pu));) {
 		if (cy_streq(kind_info(source, kind_of(source, pu), "CoreType"), "IntelAtom") ||
 		    (atoms && hwloc_bitmap_intersects(atoms, pu->cpuset))) {
 			cpu[hwloc_bitmap_first(pu->cpuset)].kind = 1;

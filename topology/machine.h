@@ -47,20 +47,20 @@ struct cy_machine {
 int cy_machine_discover(struct cy_machine **machine, struct cy_error *err);
 /* From an hwloc XML file or a synthetic description. */
 int cy_machine_load(const char *description, struct cy_machine **machine, struct cy_error *err);
-/* A copy with only these CPUs, and with only these nodes' memory. NULL keeps all. */
+/* A copy with only these CPUs, and with only these nodes' memory. nullptr keeps all. */
 int cy_machine_restrict(const struct cy_machine *machine, const cy_set *cpus, const cy_set *mems,
 			struct cy_machine **restricted, struct cy_error *err);
 struct cy_machine *cy_machine_ref(struct cy_machine *machine);
 void cy_machine_unref(struct cy_machine *machine);
 
-/* NULL if the machine has no node of this number. */
+/* nullptr if the machine has no node of this number. */
 const struct cy_numa_node *cy_machine_node(const struct cy_machine *machine, int number);
 /* "performance" or "efficiency". */
 const char *cy_machine_kind_name(const struct cy_machine *machine, unsigned int kind);
 
 /*
  * Sets `nodes` (from cy_set_new) to the numbers of the NUMA nodes nearest a device: eth0, nvme0n1
- * or a PCI address. The description is that of cy_machine_load(), or NULL for the live machine.
+ * or a PCI address. The description is that of cy_machine_load(), or nullptr for the live machine.
  * A device that lies nowhere in particular is near them all. ENOENT if there is no such device.
  */
 int cy_device_nodes(const char *description, const char *name, cy_set *nodes, struct cy_error *err);

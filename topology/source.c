@@ -7,7 +7,7 @@
 enum { MAX_XML_BYTES = 64 << 20 };
 
 /* Some of hwloc can be steered only through the environment, which is safe before threads start. */
-__attribute__((constructor)) static void steer_hwloc(void)
+[[gnu::constructor]] static void steer_hwloc(void)
 {
 	static const char *const overrides[] = {
 		"HWLOC_XMLFILE",    "HWLOC_SYNTHETIC",	"HWLOC_FSROOT",
@@ -53,7 +53,7 @@ static void clean_xml(struct cy_buf *xml)
 
 static int load_xml(hwloc_topology_t source, const char *path, struct cy_error *err)
 {
-	CY_AUTO_BUF struct cy_buf xml = { 0 };
+	CY_AUTO_BUF struct cy_buf xml = {};
 	int r = cy_read_file(AT_FDCWD, path, MAX_XML_BYTES, &xml);
 
 	if (r < 0)
@@ -81,7 +81,7 @@ static double count_synthetic_cpus(const char *description)
 
 		brackets += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
 		if (!brackets && starts_word && isdigit((unsigned char)*at))
-			cpus *= (double)strtoul(at, NULL, 0);
+			cpus *= (double)strtoul(at, nullptr, 0);
 	}
 	return cpus;
 }

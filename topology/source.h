@@ -5,14 +5,14 @@
 
 #define CY_AUTO_SOURCE CY_AUTO(cy_source_freep)
 
-/* What the running kernel knows and hwloc does not. A set is NULL where the kernel is silent. */
+/* What the running kernel knows and hwloc does not. A set is nullptr where the kernel is silent. */
 struct cy_kernel_facts {
 	cy_set *cpus, *mems; /* on offer */
 	cy_set *isolated;
 	cy_set *atoms; /* the efficiency cores of an Intel hybrid */
 };
 
-/* The description is that of cy_machine_load(), or NULL for the live machine. */
+/* The description is that of cy_machine_load(), or nullptr for the live machine. */
 int cy_source_open(const char *description, bool with_devices, hwloc_topology_t *source,
 		   struct cy_error *err);
 void cy_source_freep(hwloc_topology_t *source);

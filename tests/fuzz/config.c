@@ -6,7 +6,7 @@
 
 static int apply(struct cy_plan *plan, const char *text, size_t length, struct cy_error *err)
 {
-	CY_AUTO_CONFIG struct cy_config config = { 0 };
+	CY_AUTO_CONFIG struct cy_config config = {};
 	int r = cy_config_parse(&config, text, length, err);
 
 	if (r < 0) {
@@ -29,8 +29,8 @@ static int apply(struct cy_plan *plan, const char *text, size_t length, struct c
 
 static void check_piece(struct cy_plan *plan, const struct pieces *piece)
 {
-	CY_AUTO_BUF struct cy_buf before = { 0 }, after = { 0 }, again = { 0 };
-	struct cy_error err = { 0 };
+	CY_AUTO_BUF struct cy_buf before = {}, after = {}, again = {};
+	struct cy_error err = {};
 	int r;
 
 	cy_model_show_config(plan->model, &before);
@@ -52,8 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cy_model *model;
 	struct cy_plan *plan;
 
-	require(machine || cy_machine_load(MACHINE, &machine, NULL) == 0);
-	model = cy_model_new(machine, NULL);
+	require(machine || cy_machine_load(MACHINE, &machine, nullptr) == 0);
+	model = cy_model_new(machine, nullptr);
 	plan = cy_plan_new(model);
 	for (int i = 0; i < 4 && next_piece(&pieces); i++)
 		check_piece(plan, &pieces);

@@ -47,10 +47,7 @@ struct pieces {
 	size_t length;
 };
 
-#define PIECES(data, size)                                                         \
-	{                                                                          \
-		.next = (const char *)(data), .end = (const char *)(data) + (size) \
-	}
+#define PIECES(data, size) { .next = (const char *)(data), .end = (const char *)(data) + (size) }
 
 static inline bool next_piece(struct pieces *pieces)
 {
@@ -61,6 +58,6 @@ static inline bool next_piece(struct pieces *pieces)
 	pieces->text = pieces->next;
 	bar = memchr(pieces->text, '|', pieces->end - pieces->text);
 	pieces->length = (bar ?: pieces->end) - pieces->text;
-	pieces->next = bar ? bar + 1 : NULL;
+	pieces->next = bar ? bar + 1 : nullptr;
 	return true;
 }

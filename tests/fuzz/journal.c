@@ -7,13 +7,13 @@
 /* The map as a compacted journal. The text is copied to its exact size, for the sanitizer. */
 static int compact(const struct cy_buf *text, struct cy_buf *out, struct cy_journal_map *sizes)
 {
-	CY_AUTO(cy_journal_map_clear) struct cy_journal_map map = { 0 };
+	CY_AUTO(cy_journal_map_clear) struct cy_journal_map map = {};
 	CY_AUTO_FREE char *copy = memcpy(malloc(text->length), text->data, text->length);
-	int r = cy_journal_parse(copy, text->length, BOOT, &map, NULL);
+	int r = cy_journal_parse(copy, text->length, BOOT, &map, nullptr);
 
 	cy_journal_add_header(out);
 	for (const struct cy_journal_entry *entry = map.entries; entry; entry = entry->hh.next) {
-		CY_AUTO_BATCH struct cy_batch batch = { 0 };
+		CY_AUTO_BATCH struct cy_batch batch = {};
 
 		require(entry->lifetime == CY_FOREVER || cy_streq(entry->boot_id, BOOT));
 		cy_batch_put(&batch, entry->lifetime, entry->key, entry->value);
@@ -21,13 +21,13 @@ static int compact(const struct cy_buf *text, struct cy_buf *out, struct cy_jour
 	}
 	require(map.sound_length <= text->length && map.damaged_bytes <= text->length);
 	*sizes = map;
-	sizes->entries = NULL;
+	sizes->entries = nullptr;
 	return r;
 }
 
 static void add_piece(struct cy_buf *text, const struct pieces *piece)
 {
-	CY_AUTO_BATCH struct cy_batch batch = { 0 };
+	CY_AUTO_BATCH struct cy_batch batch = {};
 
 	if (!piece->length) {
 		cy_journal_add_header(text);
@@ -42,13 +42,13 @@ static void add_piece(struct cy_buf *text, const struct pieces *piece)
 /* Whatever came before an intact batch, and whatever it holds, it is read as it was written. */
 static void require_found_after(struct cy_buf *text, const char *word)
 {
-	CY_AUTO(cy_journal_map_clear) struct cy_journal_map map = { 0 };
-	CY_AUTO_BATCH struct cy_batch batch = { 0 };
+	CY_AUTO(cy_journal_map_clear) struct cy_journal_map map = {};
+	CY_AUTO_BATCH struct cy_batch batch = {};
 	struct cy_journal_entry *entry;
 
 	cy_batch_put(&batch, CY_THIS_BOOT, word, word);
 	cy_journal_add_batch(text, BOOT, &batch);
-	require(cy_journal_parse(text->data, text->length, BOOT, &map, NULL) == 0);
+	require(cy_journal_parse(text->data, text->length, BOOT, &map, nullptr) == 0);
 	require(map.sound_length == text->length);
 	HASH_FIND_STR(map.entries, word, entry);
 	require(entry);
@@ -57,7 +57,7 @@ static void require_found_after(struct cy_buf *text, const char *word)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 }, once = { 0 }, twice = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {}, once = {}, twice = {};
 	CY_AUTO_FREE char *word = strndup((const char *)data, size);
 	struct cy_journal_map sizes;
 	int r;

@@ -17,8 +17,8 @@ static void require_sound(const struct cy_spec *spec)
 static void require_reads_back(const struct cy_spec *spec, const struct cy_spec *base,
 			       char separator)
 {
-	CY_AUTO_BUF struct cy_buf first = { 0 }, second = { 0 };
-	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
+	CY_AUTO_BUF struct cy_buf first = {}, second = {};
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = {};
 	struct cy_spec *again;
 	struct cy_error err;
 
@@ -33,9 +33,9 @@ static void require_reads_back(const struct cy_spec *spec, const struct cy_spec 
 
 static void apply_write(struct cy_spec **spec, const char *text, size_t length)
 {
-	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
-	struct cy_error err = { 0 };
-	struct cy_spec *merged = NULL;
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = {};
+	struct cy_error err = {};
+	struct cy_spec *merged = nullptr;
 	uint32_t may_change;
 	int r = cy_ask_parse(&ask, text, length, &err);
 
@@ -55,14 +55,14 @@ static void apply_write(struct cy_spec **spec, const char *text, size_t length)
 	require(!(cy_spec_difference(merged, *spec) & ~may_change));
 	require_sound(merged);
 	require_reads_back(merged, merged, '\n');
-	require_reads_back(merged, NULL, ' ');
+	require_reads_back(merged, nullptr, ' ');
 	cy_spec_unref(*spec);
 	*spec = merged;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct cy_spec *spec = NULL;
+	struct cy_spec *spec = nullptr;
 
 	for (struct pieces pieces = PIECES(data, size); next_piece(&pieces);)
 		apply_write(&spec, pieces.text, pieces.length);

@@ -19,11 +19,11 @@ static int write_file(const struct cy_setting *table, const struct cy_setting *r
 static void check_table(const struct cy_setting *table, void *settings, void *twin,
 			const struct pieces *piece)
 {
-	CY_AUTO_BUF struct cy_buf ours = { 0 }, theirs = { 0 };
+	CY_AUTO_BUF struct cy_buf ours = {}, theirs = {};
 
 	for (const struct cy_setting *row = table; row->name; row++) {
-		CY_AUTO_BUF struct cy_buf shown = { 0 };
-		struct cy_error err = { 0 };
+		CY_AUTO_BUF struct cy_buf shown = {};
+		struct cy_error err = {};
 		int r = write_file(table, row, settings, piece->text, piece->length, &err);
 
 		if (r < 0) {
@@ -40,25 +40,25 @@ static void check_table(const struct cy_setting *table, void *settings, void *tw
 	require_same(ours.data, theirs.data);
 }
 
-#define CHECK_QUANTITY(text, parse, print, ...)                            \
-	do {                                                               \
-		int64_t first = -1, second = -1;                           \
-		struct cy_error err = { 0 };                               \
-		int r = parse(text, ##__VA_ARGS__, &first, &err);          \
-                                                                           \
-		require((r == 0) == (first >= 0));                         \
-		if (r < 0)                                                 \
-			require_reason(r, &err);                           \
-		else                                                       \
-			parse(print(first), ##__VA_ARGS__, &second, &err); \
-		require(first == second);                                  \
+#define CHECK_QUANTITY(text, parse, print, ...)                                        \
+	do {                                                                           \
+		int64_t first = -1, second = -1;                                       \
+		struct cy_error err = {};                                              \
+		int r = parse(text __VA_OPT__(, ) __VA_ARGS__, &first, &err);          \
+                                                                                       \
+		require((r == 0) == (first >= 0));                                     \
+		if (r < 0)                                                             \
+			require_reason(r, &err);                                       \
+		else                                                                   \
+			parse(print(first) __VA_OPT__(, ) __VA_ARGS__, &second, &err); \
+		require(first == second);                                              \
 	} while (0)
 
 static void check_set(const char *text)
 {
-	CY_AUTO_SET cy_set *first = NULL, *second = NULL;
-	CY_AUTO_BUF struct cy_buf shown = { 0 };
-	struct cy_error err = { 0 };
+	CY_AUTO_SET cy_set *first = nullptr, *second = nullptr;
+	CY_AUTO_BUF struct cy_buf shown = {};
+	struct cy_error err = {};
 	int r = cy_parse_set(text, CY_MAX_CPUS, &first, &err);
 
 	if (r < 0) {
@@ -75,10 +75,10 @@ static void check_set(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct cy_queue_settings *queues[] = { cy_queue_settings_new(NULL),
-					       cy_queue_settings_new(NULL) };
-	struct cy_node_settings *nodes[] = { cy_node_settings_new(NULL),
-					     cy_node_settings_new(NULL) };
+	struct cy_queue_settings *queues[] = { cy_queue_settings_new(nullptr),
+					       cy_queue_settings_new(nullptr) };
+	struct cy_node_settings *nodes[] = { cy_node_settings_new(nullptr),
+					     cy_node_settings_new(nullptr) };
 	struct pieces pieces = PIECES(data, size);
 
 	for (int i = 0; i < 3 && next_piece(&pieces); i++) {

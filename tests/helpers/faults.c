@@ -11,7 +11,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -32,11 +31,11 @@ struct panel {
 
 static struct panel *panel;
 
-__attribute__((constructor)) static void map_panel(void)
+[[gnu::constructor]] static void map_panel(void)
 {
 	const char *path = getenv("CPUYARD_FAULTS");
 	int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
-	void *mapped = mmap(NULL, sizeof(*panel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *mapped = mmap(nullptr, sizeof(*panel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (mapped == MAP_FAILED)
 		abort();
@@ -95,20 +94,20 @@ static bool wait_for_the_lock(void)
 #define STEP(name, parameters, arguments, path, fd) \
 	INTERPOSE(int, name, parameters, arguments, fails(STEPS, #name, path, fd), -1)
 #define ALLOCATION(name, parameters, arguments) \
-	INTERPOSE(void *, name, parameters, arguments, fails(ALLOCATIONS, #name, "", -1), NULL)
+	INTERPOSE(void *, name, parameters, arguments, fails(ALLOCATIONS, #name, "", -1), nullptr)
 
 /* clang-format off */
 INTERPOSE(ssize_t, write, (int fd, const void *buf, size_t n), (fd, buf, n),
-	  is_cgroup_or_state(fd) && fails(STEPS, "write", NULL, fd), -1)
-INTERPOSE(struct passwd *, getpwuid, (uid_t uid), (uid), wait_for_the_lock(), NULL)
-INTERPOSE(struct passwd *, getpwnam, (const char *name), (name), wait_for_the_lock(), NULL)
+	  is_cgroup_or_state(fd) && fails(STEPS, "write", nullptr, fd), -1)
+INTERPOSE(struct passwd *, getpwuid, (uid_t uid), (uid), wait_for_the_lock(), nullptr)
+INTERPOSE(struct passwd *, getpwnam, (const char *name), (name), wait_for_the_lock(), nullptr)
 STEP(mkdir, (const char *path, mode_t mode), (path, mode), path, -1)
 STEP(rmdir, (const char *path), (path), path, -1)
 STEP(unlinkat, (int fd, const char *name, int flag), (fd, name, flag), name, -1)
 STEP(renameat, (int oldfd, const char *old, int newfd, const char *new), (oldfd, old, newfd, new), new, -1)
-STEP(ftruncate, (int fd, off_t length), (fd, length), NULL, fd)
-STEP(fsync, (int fd), (fd), NULL, fd)
-STEP(fdatasync, (int fildes), (fildes), NULL, fildes)
+STEP(ftruncate, (int fd, off_t length), (fd, length), nullptr, fd)
+STEP(fsync, (int fd), (fd), nullptr, fd)
+STEP(fdatasync, (int fildes), (fildes), nullptr, fildes)
 STEP(sched_setaffinity, (pid_t pid, size_t cpusetsize, const cpu_set_t *cpuset), (pid, cpusetsize, cpuset), "", -1)
 STEP(sched_setscheduler, (pid_t pid, int policy, const struct sched_param *param), (pid, policy, param), "", -1)
 ALLOCATION(malloc, (size_t size), (size))

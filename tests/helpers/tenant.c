@@ -19,7 +19,7 @@ static void *stay(void *spins)
 	for (;;)
 		if (!*(volatile bool *)spins)
 			pause();
-	return NULL;
+	return nullptr;
 }
 
 static void *relay(void *last_policy)
@@ -31,9 +31,9 @@ static void *relay(void *last_policy)
 		dprintf(STDOUT_FILENO, "policy %d\n", policy);
 	*(int *)last_policy = policy;
 	usleep(500);
-	if (pthread_create(&next, NULL, relay, last_policy) == 0)
+	if (pthread_create(&next, nullptr, relay, last_policy) == 0)
 		pthread_detach(next);
-	return NULL;
+	return nullptr;
 }
 
 int main(int argc, char **argv)
@@ -45,20 +45,20 @@ int main(int argc, char **argv)
 
 	for (int option; (option = getopt(argc, argv, "t:m:sfr")) != -1;) {
 		if (option == 't')
-			threads = strtol(optarg, NULL, 10);
+			threads = strtol(optarg, nullptr, 10);
 		else if (option == 'm')
-			mib = strtol(optarg, NULL, 10);
+			mib = strtol(optarg, nullptr, 10);
 		else if (option == '?')
 			return 2;
 		spins |= option == 's';
 		forks |= option == 'f';
 		relays |= option == 'r';
 	}
-	if (mib && mmap(NULL, mib << 20, PROT_READ | PROT_WRITE,
+	if (mib && mmap(nullptr, mib << 20, PROT_READ | PROT_WRITE,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
 		return 1;
 	while (--threads > 0)
-		if (pthread_create(&thread, NULL, stay, &spins) != 0)
+		if (pthread_create(&thread, nullptr, stay, &spins) != 0)
 			return 1;
 	puts("ready");
 	fflush(stdout);

@@ -32,6 +32,13 @@ install_and_try() {
 	make -s -C "$BUILD" distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
 }
 
+@test "configure refuses a compiler that is too old, and says how to name another" {
+	cd "$T"
+	run "$top/configure" 'CPPFLAGS=-U__GNUC__ -D__GNUC__=15 -U__clang_major__'
+	equal "$status" 1
+	has <(echo "$output") 'needs GCC 16' 'CC='
+}
+
 @test "installed from the tarball, it runs the first example" {
 	make -s -C "$BUILD" dist
 	mkdir "$T/source"

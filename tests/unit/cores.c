@@ -13,7 +13,7 @@ struct example {
 	const char *machine;
 	unsigned int count;
 	enum cy_smt smt;
-	const char *online, *free, *keep; /* NULL: all, all and none */
+	const char *online, *free, *keep; /* nullptr: all, all and none */
 	unsigned int max_nodes;
 	const unsigned int *node_cpus, *distances;
 	const cy_mib *node_memory;
@@ -25,7 +25,7 @@ static struct cy_set_text choice_in(const struct example *e)
 	AUTO_MACHINE struct cy_machine *machine =
 		machine_with_only(e->machine, e->online ?: "0-8191");
 	CY_AUTO_SET cy_set *free = set_from(e->free ?: "0-8191");
-	CY_AUTO_SET cy_set *keep = e->keep ? set_from(e->keep) : NULL;
+	CY_AUTO_SET cy_set *keep = e->keep ? set_from(e->keep) : nullptr;
 	CY_AUTO_SET cy_set *held = cy_set_new();
 	const struct cy_core_query query = {
 		e->count,     e->smt,	      free,	keep, e->max_nodes ?: machine->n_nodes,
@@ -193,5 +193,5 @@ int main(void)
 		cmocka_unit_test(measuring_counts_what_rounding_adds),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -28,14 +28,14 @@ static void use_machine(struct trial *t, struct cy_machine *machine)
 	cy_chooser_free(t->chooser);
 	cy_machine_unref(t->machine);
 	t->machine = machine;
-	t->chooser = machine ? cy_chooser_new(machine) : NULL;
+	t->chooser = machine ? cy_chooser_new(machine) : nullptr;
 }
 
 static int tear_down(void **state)
 {
 	struct trial *t = *state;
 
-	use_machine(t, NULL);
+	use_machine(t, nullptr);
 	hwloc_bitmap_free(t->asked.free);
 	hwloc_bitmap_free(t->asked.keep);
 	hwloc_bitmap_free(t->held);

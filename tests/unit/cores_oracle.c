@@ -12,14 +12,14 @@ struct cy_machine *oracle_machine(struct dice *dice, unsigned int smt)
 {
 	enum { NUMBERS = 200 };
 	CY_AUTO_SET cy_set *cpus = cy_set_new();
-	struct cy_cpu cpu[NUMBERS], row = { 0 };
+	struct cy_cpu cpu[NUMBERS], row = {};
 	struct cy_numa_node nodes[ORACLE_MAX_NODES];
 	unsigned int distances[ORACLE_MAX_NODES * ORACLE_MAX_NODES];
-	struct cy_draft draft = { cpus,	    NULL, cpu, nodes, 1 + roll(dice, ORACLE_MAX_NODES),
+	struct cy_draft draft = { cpus,	    nullptr, cpu, nodes, 1 + roll(dice, ORACLE_MAX_NODES),
 				  distances };
 	unsigned int packages = 1 + roll(dice, 4), llcs = 1 + roll(dice, 8);
 	bool uniform = roll(dice, 2), nested = roll(dice, 2);
-	struct cy_machine *machine = NULL;
+	struct cy_machine *machine = nullptr;
 
 	for (unsigned int n = 0; n < draft.n_nodes; n++)
 		nodes[n] = (struct cy_numa_node){ .number = 33 * (int)n, .memory = 1 };
@@ -39,7 +39,7 @@ struct cy_machine *oracle_machine(struct dice *dice, unsigned int smt)
 			left--;
 		}
 	}
-	cy_machine_build(&draft, &machine, NULL);
+	cy_machine_build(&draft, &machine, nullptr);
 	return machine;
 }
 
@@ -85,7 +85,7 @@ void oracle_query(struct dice *dice, const struct cy_machine *machine, struct or
 		made->node_cpus[n] -= roll(dice, 8) == 0;
 		made->node_memory[n] = roll(dice, 100);
 	}
-	query->node_cpus = roll(dice, 2) ? made->node_cpus : NULL;
+	query->node_cpus = roll(dice, 2) ? made->node_cpus : nullptr;
 	query->node_memory = made->node_memory;
 	if (roll(dice, 3) == 0)
 		query->memory = roll(dice, 1 + 35 * machine->n_nodes);

@@ -11,7 +11,7 @@ enum { STEPS = 120, IDS = 24, MOST_CANDIDATES = 9 };
 
 struct history {
 	struct dice dice;
-	const char *description;    /* of the machine; NULL for the hybrid one */
+	const char *description;    /* of the machine; nullptr for the hybrid one */
 	struct cy_machine *machine; /* with every CPU online */
 	struct yard yard;
 	bool plain; /* only vcores and demotion, where an exhaustive search can judge the outcome */
@@ -34,7 +34,7 @@ static long allocations_left = -1;
 	type __wrap_##name parameters;                                                             \
 	type __wrap_##name parameters                                                              \
 	{                                                                                          \
-		return allocations_left >= 0 && allocations_left-- == 0 ? NULL                     \
+		return allocations_left >= 0 && allocations_left-- == 0 ? nullptr                  \
 									: __real_##name arguments; \
 	}
 
@@ -69,10 +69,10 @@ static void history_start(struct history *history, unsigned int number, bool pla
 	*history = (struct history){ dice_new(), .plain = plain };
 	history->dice.state[0] = number;
 	roll(&history->dice, 1);
-	history->description =
-		ONE_OF(&history->dice, TWO_SOCKETS, "numa:1(memory=8589934592) core:12 pu:1",
-		       "pack:2 numa:2(memory=4294967296) l3:2 core:2 pu:1",
-		       "pack:3 numa:1(memory=8589934592) core:2 pu:4", plain ? TWO_SOCKETS : NULL);
+	history->description = ONE_OF(
+		&history->dice, TWO_SOCKETS, "numa:1(memory=8589934592) core:12 pu:1",
+		"pack:2 numa:2(memory=4294967296) l3:2 core:2 pu:1",
+		"pack:3 numa:1(memory=8589934592) core:2 pu:4", plain ? TWO_SOCKETS : nullptr);
 	history->machine =
 		history->description ? machine_from(history->description) : hybrid_machine();
 	add_queues(history, "", 1);
@@ -83,12 +83,12 @@ static unsigned int count_of_histories(void)
 {
 	const char *text = getenv("CPUYARD_HISTORIES");
 
-	return text ? strtoul(text, NULL, 10) : 100;
+	return text ? strtoul(text, nullptr, 10) : 100;
 }
 
 static struct cy_queue *some_queue(struct history *history, bool leaf)
 {
-	struct cy_queue *chosen = NULL;
+	struct cy_queue *chosen = nullptr;
 	unsigned int seen = 0;
 
 	for_each_queue(queue, history->yard.model)
@@ -137,10 +137,10 @@ static int plug_cpus(struct history *history)
 {
 	CY_AUTO_SET cy_set *online =
 		set_from(ONE_OF(&history->dice, "0-31", "0-31", "0-2,4-8,10-31", "1-6"));
-	AUTO_MACHINE struct cy_machine *machine = NULL;
+	AUTO_MACHINE struct cy_machine *machine = nullptr;
 	struct cy_error *err = &history->yard.error;
 
-	return cy_machine_restrict(history->machine, online, NULL, &machine, err)
+	return cy_machine_restrict(history->machine, online, nullptr, &machine, err)
 		       ?: cy_decide_machine(history->yard.plan, machine, err);
 }
 
@@ -206,7 +206,7 @@ static int resize(struct history *history, const struct cy_record *before)
 /* The request is made again, with the pairs that its refusal says would fit. */
 static void check_advice(struct history *history)
 {
-	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = {};
 	const struct cy_error refusal = history->yard.error;
 	const char *end = strstr(refusal.text, " would fit"), *start;
 	struct cy_plan *plan = history->yard.plan;
@@ -293,8 +293,8 @@ static void check_that_it_was_foretold(const char *events, const char *explanati
 
 static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void **state)
 {
-	CY_AUTO_BUF struct cy_buf before = { 0 };
-	CY_AUTO_BUF struct cy_buf after = { 0 };
+	CY_AUTO_BUF struct cy_buf before = {};
+	CY_AUTO_BUF struct cy_buf after = {};
 
 	for (unsigned int number = 0; number < count_of_histories(); number++) {
 		CY_AUTO(history_clear) struct history history;
@@ -302,8 +302,8 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 
 		history_start(&history, number, false);
 		for (int step = 0; step < STEPS; step++) {
-			CY_AUTO_BUF struct cy_buf explanation = { 0 };
-			CY_AUTO_BUF struct cy_buf events = { 0 };
+			CY_AUTO_BUF struct cy_buf explanation = {};
+			CY_AUTO_BUF struct cy_buf events = {};
 			int r;
 
 			dump_model(yard, &before);
@@ -314,7 +314,7 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 			if (r == 0) {
 				cy_plan_finish(yard->plan);
 				check_that_cores_stayed(&history);
-				assert_int_equal(cy_plan_explain(yard->plan, &explanation, NULL),
+				assert_int_equal(cy_plan_explain(yard->plan, &explanation, nullptr),
 						 0);
 				cy_plan_revert(yard->plan);
 			} else {
@@ -325,7 +325,7 @@ static void every_history_settles_and_adds_up_and_a_refusal_changes_nothing(void
 			cy_plan_apply(yard->plan);
 			yard->events = &events;
 			yard_conclude(yard, r);
-			yard->events = NULL;
+			yard->events = nullptr;
 			check_that_it_was_foretold(cy_buf_text(&events), cy_buf_text(&explanation));
 			yard_pass(yard, roll(&history.dice, 4) ? 0 : CY_SECOND);
 			check_invariants(yard);
@@ -512,5 +512,5 @@ int main(void)
 			a_guarantee_is_met_if_any_victims_would_do_and_none_is_unnecessary),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -64,7 +64,7 @@ struct sums {
 static struct sums sums_of(const struct cy_model *model, const struct cy_queue *queue,
 			   enum cy_resource r)
 {
-	struct sums sums = { 0 };
+	struct sums sums = {};
 
 	for_each_container(container, model) {
 		const struct cy_record *record = container->record;
@@ -119,7 +119,7 @@ static double share_at(const struct claim *claim, double level)
 static void check_shares(struct cy_model *model, struct cy_queue *queue, enum cy_resource r,
 			 double share)
 {
-	struct claim claims[16] = { 0 };
+	struct claim claims[16] = {};
 	double low = 0, high = 2;
 	size_t n = 0;
 
@@ -193,7 +193,7 @@ void check_same_dump(const struct cy_buf *a, const struct cy_buf *b)
 static void restore_containers(struct yard *from, struct yard *to, bool members)
 {
 	for_each_container(container, from->model) {
-		CY_AUTO_BUF struct cy_buf text = { 0 };
+		CY_AUTO_BUF struct cy_buf text = {};
 
 		cy_outcome_show(container->record, &text);
 		if ((bool)container->record->parent == members &&
@@ -204,9 +204,9 @@ static void restore_containers(struct yard *from, struct yard *to, bool members)
 
 void check_restores(struct yard *yard)
 {
-	AUTO_YARD struct yard copy = yard_on(cy_machine_ref(yard->model->node->machine), NULL);
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	CY_AUTO_BUF struct cy_buf copied = { 0 };
+	AUTO_YARD struct yard copy = yard_on(cy_machine_ref(yard->model->node->machine), nullptr);
+	CY_AUTO_BUF struct cy_buf text = {};
+	CY_AUTO_BUF struct cy_buf copied = {};
 	struct cy_plan *plan = yard_begin(&copy);
 
 	cy_model_skip_serials(copy.model, yard->model->last_serial);

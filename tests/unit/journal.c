@@ -12,7 +12,7 @@ static void keys_come_back_in_the_order_of_their_first_put(void **state)
 	put(CY_THIS_BOOT, "c/b", "4");
 	assert_string_equal(restart(BOOT), "c/b=4;q/a=2;c/a=3;");
 	assert_string_equal(replay("c/"), "c/b=4;c/a=3;");
-	put(CY_THIS_BOOT, "c/b", NULL);
+	put(CY_THIS_BOOT, "c/b", nullptr);
 	put(CY_THIS_BOOT, "c/b", "5");
 	assert_string_equal(restart(BOOT), "q/a=2;c/a=3;c/b=5;");
 }
@@ -25,7 +25,7 @@ static void a_key_has_the_lifetime_of_its_last_put(void **state)
 	put(CY_THIS_BOOT, "stays", "3");
 	put(CY_FOREVER, "stays", "4");
 	put(CY_FOREVER, "deleted", "5");
-	put(CY_THIS_BOOT, "deleted", NULL);
+	put(CY_THIS_BOOT, "deleted", nullptr);
 	assert_string_equal(restart(NEXT_BOOT), "stays=4;");
 	put(CY_THIS_BOOT, "lapses", "6");
 	assert_string_equal(restart(NEXT_BOOT), "stays=4;lapses=6;");
@@ -33,7 +33,7 @@ static void a_key_has_the_lifetime_of_its_last_put(void **state)
 
 static void any_text_is_kept_and_none_can_forge_a_batch(void **state)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 }, expected = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {}, expected = {};
 
 	restart(BOOT);
 	put(CY_FOREVER, "inner", "1");
@@ -41,7 +41,7 @@ static void any_text_is_kept_and_none_can_forge_a_batch(void **state)
 	for (int c = 1; c < 256; c++)
 		cy_buf_putc(&text, (char)c);
 	cy_buf_puts(&text, "\\n\\x41\\");
-	put(CY_FOREVER, "inner", NULL);
+	put(CY_FOREVER, "inner", nullptr);
 	put(CY_FOREVER, text.data, text.data);
 	put(CY_FOREVER, "", "");
 	cy_buf_printf(&expected, "%s=%s;=;", text.data, text.data);
@@ -67,7 +67,7 @@ static void churn_keeps_the_file_small(void **state)
 	restart(BOOT);
 	put(CY_FOREVER, "setting", "1");
 	for (int i = 0; i < 50000; i++) {
-		put(CY_THIS_BOOT, "c", i % 2 ? NULL : "queue=web mode=exclusive vcores=2");
+		put(CY_THIS_BOOT, "c", i % 2 ? nullptr : "queue=web mode=exclusive vcores=2");
 		if (cy_journal_wants_compaction(journal)) {
 			assert_in_range(file_size(), 1 << 20, (2 << 20) + 1000);
 			assert_int_equal(cy_journal_compact(journal, &err), 0);
@@ -114,13 +114,13 @@ static void add_random_entry(struct model *model, struct cy_batch *batch, struct
 static void any_history_gives_what_a_plain_map_would(void **state)
 {
 	struct dice dice = dice_new();
-	struct model model = { 0 };
+	struct model model = {};
 	char boot_id[16] = BOOT;
 
 	restart(boot_id);
 	for (int step = 0; step < 3000; step++) {
-		CY_AUTO_BATCH struct cy_batch batch = { 0 };
-		CY_AUTO_BUF struct cy_buf expected = { 0 };
+		CY_AUTO_BATCH struct cy_batch batch = {};
+		CY_AUTO_BUF struct cy_buf expected = {};
 
 		for (unsigned int n = roll(&dice, 4); n; n--)
 			add_random_entry(&model, &batch, &dice);
@@ -136,7 +136,7 @@ static void any_history_gives_what_a_plain_map_would(void **state)
 					model_remove(&model, i);
 		}
 		for (size_t i = 0; i < model.n; i++)
-			note(model.rows[i].key, model.rows[i].value, &expected, NULL);
+			note(model.rows[i].key, model.rows[i].value, &expected, nullptr);
 		assert_string_equal(restart(boot_id), cy_buf_text(&expected));
 	}
 }
@@ -152,5 +152,5 @@ int main(void)
 		TEST(any_history_gives_what_a_plain_map_would),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

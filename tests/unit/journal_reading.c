@@ -32,7 +32,7 @@ static void a_tail_torn_at_any_byte_is_dropped_quietly(void **state)
 	CY_AUTO_BUF struct cy_buf whole = write_batches(bounds);
 
 	for (size_t i = 0; i < 2 * whole.length; i++) {
-		CY_AUTO_BUF struct cy_buf expected = { 0 };
+		CY_AUTO_BUF struct cy_buf expected = {};
 		size_t cut = i / 2;
 		bool zeros_follow = i % 2 && cut >= bounds[0];
 
@@ -53,7 +53,7 @@ static void a_changed_byte_costs_its_own_batch_and_is_reported(void **state)
 	struct dice dice = dice_new();
 
 	for (size_t i = 0; i < 4 * whole.length; i++) {
-		CY_AUTO_BUF struct cy_buf expected = { 0 };
+		CY_AUTO_BUF struct cy_buf expected = {};
 		size_t at = i / 4;
 		char was = whole.data[at];
 		char changed = (char[]){ '\n', '\\', '2', (char)(1 + roll(&dice, 255)) }[i % 4];
@@ -118,5 +118,5 @@ int main(void)
 		TEST(a_newer_format_is_refused_by_name_and_left_alone),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

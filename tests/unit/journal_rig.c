@@ -101,7 +101,7 @@ const char *restart(const char *boot_id)
 
 int try_put(enum cy_lifetime lifetime, const char *key, const char *value)
 {
-	CY_AUTO_BATCH struct cy_batch batch = { 0 };
+	CY_AUTO_BATCH struct cy_batch batch = {};
 
 	if (value)
 		cy_batch_put(&batch, lifetime, key, value);
@@ -112,7 +112,7 @@ int try_put(enum cy_lifetime lifetime, const char *key, const char *value)
 
 struct cy_buf content(const char *path)
 {
-	struct cy_buf buf = { 0 };
+	struct cy_buf buf = {};
 
 	assert_int_equal(cy_read_file(AT_FDCWD, path, SIZE_MAX, &buf), 0);
 	return buf;
@@ -149,7 +149,7 @@ struct cy_buf write_batches(size_t bounds[BATCHES + 1])
 	restart(BOOT);
 	bounds[0] = file_size();
 	for (int i = 0; i < BATCHES; i++) {
-		CY_AUTO_BATCH struct cy_batch batch = { 0 };
+		CY_AUTO_BATCH struct cy_batch batch = {};
 
 		cy_batch_put(&batch, CY_FOREVER, (char[]){ (char)('a' + i), '\0' }, "x\ny");
 		cy_batch_delete(&batch, CY_THIS_BOOT, "absent");

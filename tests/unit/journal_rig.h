@@ -24,7 +24,7 @@ const char *restart(const char *boot_id);
 /* Those of its entries that have this prefix, each as note() appends it: "key=value;". */
 const char *replay(const char *prefix);
 cy_journal_visitor note;
-/* A NULL value deletes. */
+/* A nullptr value deletes. */
 int try_put(enum cy_lifetime lifetime, const char *key, const char *value);
 
 #define put(lifetime, key, value) assert_int_equal(try_put(lifetime, key, value), 0)

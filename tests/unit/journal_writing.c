@@ -13,10 +13,10 @@ static void only_what_lasts_forever_is_synced(void **state)
 	restart(BOOT);
 	*calls = '\0';
 	put(CY_THIS_BOOT, "a", "1");
-	put(CY_THIS_BOOT, "a", NULL);
+	put(CY_THIS_BOOT, "a", nullptr);
 	assert_string_equal(calls, "");
 	put(CY_FOREVER, "b", "2");
-	put(CY_FOREVER, "b", NULL);
+	put(CY_FOREVER, "b", nullptr);
 	assert_string_equal(calls, "file file ");
 	*calls = '\0';
 	assert_int_equal(cy_journal_compact(journal, &err), 0);
@@ -54,7 +54,7 @@ static void an_append_cut_short_leaves_the_file_as_it_was(void **state)
 
 static void what_has_happened_regardless_precedes_the_next_batch(void **state)
 {
-	CY_AUTO_BATCH struct cy_batch ended = { 0 };
+	CY_AUTO_BATCH struct cy_batch ended = {};
 
 	restart(BOOT);
 	put(CY_THIS_BOOT, "a", "1");
@@ -80,9 +80,9 @@ static void fill_disk(void)
 
 static void a_full_disk_refuses_writes_but_not_a_start(void **state)
 {
-	CY_AUTO_BUF struct cy_buf whole = { 0 };
+	CY_AUTO_BUF struct cy_buf whole = {};
 
-	if (unshare(CLONE_NEWNS) < 0 || mount("", "/", "", MS_REC | MS_PRIVATE, NULL) < 0 ||
+	if (unshare(CLONE_NEWNS) < 0 || mount("", "/", "", MS_REC | MS_PRIVATE, nullptr) < 0 ||
 	    mount("tmpfs", "state", "tmpfs", 0, "size=256k") < 0) {
 		print_message("mounting a small file system needs root\n");
 		skip();
@@ -127,7 +127,7 @@ static void what_is_appended_during_a_compaction_is_kept(void **state)
 	put(CY_FOREVER, "ends", "1");
 	put(CY_FOREVER, "changes", "1");
 	outgrow();
-	put(CY_THIS_BOOT, "ends", NULL);
+	put(CY_THIS_BOOT, "ends", nullptr);
 	await_draft();
 	assert_int_equal(access(PATH ".new", F_OK), 0);
 	put(CY_THIS_BOOT, "changes", "2");
@@ -167,8 +167,8 @@ static void a_failed_compaction_harms_nothing_and_is_not_retried_at_once(void **
 
 static void a_kill_at_any_moment_loses_nothing_acknowledged(void **state)
 {
-	volatile long *acknowledged =
-		mmap(NULL, sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	volatile long *acknowledged = mmap(nullptr, sizeof(long), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct dice dice = dice_new();
 
 	for (int round = 0; round < 50; round++) {
@@ -183,10 +183,10 @@ static void a_kill_at_any_moment_loses_nothing_acknowledged(void **state)
 				_exit(1);
 		}
 		for (long goal = *acknowledged + 1 + roll(&dice, 60); *acknowledged < goal;)
-			assert_int_equal(waitpid(child, NULL, WNOHANG), 0);
+			assert_int_equal(waitpid(child, nullptr, WNOHANG), 0);
 		kill(child, SIGKILL);
-		waitpid(child, NULL, 0);
-		assert_in_range(strtol(restart(BOOT) + 2, NULL, 10), *acknowledged,
+		waitpid(child, nullptr, 0);
+		assert_in_range(strtol(restart(BOOT) + 2, nullptr, 10), *acknowledged,
 				*acknowledged + 1);
 		assert_null(cy_journal_damage(journal));
 	}
@@ -206,5 +206,5 @@ int main(void)
 		TEST(a_kill_at_any_moment_loses_nothing_acknowledged),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

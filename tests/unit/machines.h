@@ -14,15 +14,15 @@ static inline void machine_unrefp(struct cy_machine **machine)
 
 static inline cy_set *set_from(const char *list)
 {
-	cy_set *set = NULL;
+	cy_set *set = nullptr;
 
-	assert_int_equal(cy_parse_set(list, CY_MAX_CPUS, &set, NULL), 0);
+	assert_int_equal(cy_parse_set(list, CY_MAX_CPUS, &set, nullptr), 0);
 	return set;
 }
 
 static inline struct cy_machine *machine_from(const char *description)
 {
-	struct cy_machine *machine = NULL;
+	struct cy_machine *machine = nullptr;
 	struct cy_error err;
 
 	if (cy_machine_load(description, &machine, &err) < 0)
@@ -35,9 +35,9 @@ static inline struct cy_machine *machine_with_only(const char *description, cons
 {
 	AUTO_MACHINE struct cy_machine *whole = machine_from(description);
 	CY_AUTO_SET cy_set *set = set_from(cpus);
-	struct cy_machine *part = NULL;
+	struct cy_machine *part = nullptr;
 
-	assert_int_equal(cy_machine_restrict(whole, set, NULL, &part, NULL), 0);
+	assert_int_equal(cy_machine_restrict(whole, set, nullptr, &part, nullptr), 0);
 	return part;
 }
 
@@ -61,11 +61,13 @@ static inline bool is_same_machine(const struct cy_machine *a, const struct cy_m
 static inline struct cy_machine *hybrid_machine(void)
 {
 	AUTO_MACHINE struct cy_machine *m = machine_from("numa:1(memory=8589934592) core:6 pu:2");
-	const struct cy_draft draft = { m->cpus, NULL, m->cpu, m->nodes, m->n_nodes, m->distances };
-	struct cy_machine *hybrid = NULL;
+	const struct cy_draft draft = {
+		m->cpus, nullptr, m->cpu, m->nodes, m->n_nodes, m->distances
+	};
+	struct cy_machine *hybrid = nullptr;
 
 	for (unsigned int cpu = 8; cpu < 12; cpu++)
 		m->cpu[cpu] = (struct cy_cpu){ .core = cpu, .kind = 1 };
-	assert_int_equal(cy_machine_build(&draft, &hybrid, NULL), 0);
+	assert_int_equal(cy_machine_build(&draft, &hybrid, nullptr), 0);
 	return hybrid;
 }

@@ -150,9 +150,9 @@ static void an_owner_that_loses_a_core_keeps_the_rest_and_gets_another(void **st
 	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, DEFAULTS);
 
 	place("web", "mode=exclusive vcores=4 pid=1");
-	set(NULL, "cpus", "0-3,6-15");
+	set(nullptr, "cpus", "0-3,6-15");
 	cpus_are("web", "2-3,6-7");
-	set(NULL, "housekeeping", "2-3");
+	set(nullptr, "housekeeping", "2-3");
 	cpus_are("web", "0-1,6-7");
 }
 
@@ -162,11 +162,11 @@ static void what_no_longer_fits_is_demoted_and_comes_back(void **state)
 
 	place("web", "mode=exclusive vcores=4 numa=0");
 	place_many("batch", 3, "vcores=4");
-	set(NULL, "cpus", "0-7");
+	set(nullptr, "cpus", "0-7");
 	state_is("web", "running");
 	vcores_are("default", CY_ALLOCATED, "8");
 	vcores_are("default", CY_PENDING_AMOUNT, "8");
-	set(NULL, "cpus", "auto");
+	set(nullptr, "cpus", "auto");
 	vcores_are("default", CY_ALLOCATED, "16");
 }
 
@@ -248,5 +248,5 @@ int main(void)
 		cmocka_unit_test(a_reservation_that_spans_nodes_can_shrink),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

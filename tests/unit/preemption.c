@@ -13,7 +13,7 @@ static void deficit_in_memory_is_not_cancelled_by_surplus_in_vcores(void **state
 	place_many("b", 3, "queue=b vcores=1 memory=5G");
 	place("a2", "queue=a vcores=1 memory=4G wait=yes");
 	mb_are("a", CY_DEFICIT, 4096);
-	set(NULL, "preemption", "on");
+	set(nullptr, "preemption", "on");
 	state_is("a2", "running");
 	state_is("b3", "gone");
 	state_is("b2", "running");
@@ -346,5 +346,5 @@ int main(void)
 		cmocka_unit_test(a_container_can_shrink_in_a_pool_that_is_promised_to_another),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -14,7 +14,7 @@ struct example {
 static void check(parser *parse, const struct example *examples)
 {
 	for (const struct example *e = examples; e->text; e++) {
-		struct cy_error err = { 0 };
+		struct cy_error err = {};
 		int64_t number = -1;
 		int r = parse(e->text, &number, &err);
 
@@ -25,7 +25,7 @@ static void check(parser *parse, const struct example *examples)
 	}
 }
 
-#define CHECK(parse, ...) check(parse, (const struct example[]){ __VA_ARGS__, { 0 } })
+#define CHECK(parse, ...) check(parse, (const struct example[]){ __VA_ARGS__, {} })
 
 static int parse_memory(const char *text, int64_t *mib, struct cy_error *err)
 {
@@ -89,7 +89,7 @@ static void an_integer_is_decimal_and_within_its_bounds(void **state)
 
 static void keywords_and_booleans_are_read_in_any_case(void **state)
 {
-	static const char *const words[] = { "whole", "off", "split", NULL };
+	static const char *const words[] = { "whole", "off", "split", nullptr };
 	static const char *const booleans[] = {
 		"No", "YES", "off", "On", "False", "true", "0", "1"
 	};
@@ -126,7 +126,7 @@ static void figures_print_without_trailing_zeros_and_never_below_zero(void **sta
 
 static void what_is_printed_reads_back_the_same(void **state)
 {
-	static const int64_t scales[] = { 1, 10, 1000, 1024, 1000000 };
+	static const int64_t scales[] = { 1, 10, 1000, 1024, 1'000'000 };
 	struct dice dice = dice_new();
 
 	for (int i = 0; i < 20000; i++) {
@@ -152,5 +152,5 @@ int main(void)
 		cmocka_unit_test(what_is_printed_reads_back_the_same),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -29,7 +29,7 @@ static void absolute_guarantees_scale_down_with_the_node(void **state)
 		"[node]\ncpus=0-7\n[queue a]\ncapacity = vcores=12 memory=1G\n[queue b]\ncapacity = vcores=4 memory=1G\n";
 	AUTO_YARD struct yard yard = yard_new(TWO_SOCKETS, strstr(settings, "[queue a]"));
 
-	set(NULL, "cpus", "0-7");
+	set(nullptr, "cpus", "0-7");
 	vcores_are("a", CY_GUARANTEED, "6");
 	accepted(yard_configure(&yard, settings));
 	refused(ERANGE, yard_set(&yard, "b", "capacity", "vcores=5"), "guaranteed.vcores");
@@ -362,5 +362,5 @@ int main(void)
 		cmocka_unit_test(a_config_that_contradicts_itself_is_refused_whatever_came_before),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -100,10 +100,10 @@ static void one_value_is_all_the_words(void **state)
 	CY_AUTO_READER struct cy_reader reader;
 	const char *value;
 
-	assert_int_equal(cy_reader_open(&reader, text, strlen(text), NULL), 0);
-	assert_int_equal(cy_read_value(&reader, &value, NULL), 0);
+	assert_int_equal(cy_reader_open(&reader, text, strlen(text), nullptr), 0);
+	assert_int_equal(cy_read_value(&reader, &value, nullptr), 0);
 	assert_string_equal(value, "vcores=8 memory=1G");
-	assert_int_equal(cy_read_value(&reader, &value, NULL), 0);
+	assert_int_equal(cy_read_value(&reader, &value, nullptr), 0);
 	assert_string_equal(value, "");
 }
 
@@ -125,7 +125,7 @@ static void a_writable_value_reads_back_the_same(void **state)
 	int writable = 0;
 
 	for (int i = 0; i < 20000; i++) {
-		CY_AUTO_BUF struct cy_buf value = { 0 }, text = { 0 }, expected = { 0 };
+		CY_AUTO_BUF struct cy_buf value = {}, text = {}, expected = {};
 
 		for (unsigned int n = roll(&dice, 5); n; n--)
 			cy_buf_puts(&value, pieces[roll(&dice, CY_COUNT(pieces))]);
@@ -156,5 +156,5 @@ int main(void)
 		cmocka_unit_test(a_writable_value_reads_back_the_same),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

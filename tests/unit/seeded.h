@@ -16,7 +16,7 @@ struct dice {
 static inline struct dice dice_new(void)
 {
 	const char *text = getenv("CPUYARD_SEED");
-	unsigned long seed = text ? strtoul(text, NULL, 10) : 1;
+	unsigned long seed = text ? strtoul(text, nullptr, 10) : 1;
 
 	return (struct dice){ { 0x330e, seed & 0xffff, seed >> 16 & 0xffff } };
 }

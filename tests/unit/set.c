@@ -5,10 +5,10 @@
 
 static void assert_reads_as(const char *text, const char *expected)
 {
-	CY_AUTO_BUF struct cy_buf printed = { 0 };
-	CY_AUTO_SET cy_set *set = NULL;
+	CY_AUTO_BUF struct cy_buf printed = {};
+	CY_AUTO_SET cy_set *set = nullptr;
 
-	assert_int_equal(cy_parse_set(text, CY_MAX_CPUS, &set, NULL), 0);
+	assert_int_equal(cy_parse_set(text, CY_MAX_CPUS, &set, nullptr), 0);
 	cy_buf_set(&printed, set);
 	assert_string_equal(cy_buf_text(&printed), expected);
 	assert_string_equal(CY_SET_STR(set), expected);
@@ -31,9 +31,9 @@ static void malformed_lists_are_refused(void **state)
 					     "0-7:2", "0x3", "1.5", "1;2",  "all" };
 
 	for (size_t i = 0; i < CY_COUNT(lists); i++) {
-		cy_set *set = NULL;
+		cy_set *set = nullptr;
 
-		assert_int_equal(cy_parse_set(lists[i], CY_MAX_CPUS, &set, NULL), -EINVAL);
+		assert_int_equal(cy_parse_set(lists[i], CY_MAX_CPUS, &set, nullptr), -EINVAL);
 		assert_null(set);
 	}
 }
@@ -54,9 +54,9 @@ static void null_equals_only_null(void **state)
 	CY_AUTO_SET cy_set *empty = cy_set_new();
 
 	assert_true(hwloc_bitmap_iszero(empty));
-	assert_true(cy_set_equal(NULL, NULL));
-	assert_false(cy_set_equal(empty, NULL));
-	assert_false(cy_set_equal(NULL, empty));
+	assert_true(cy_set_equal(nullptr, nullptr));
+	assert_false(cy_set_equal(empty, nullptr));
+	assert_false(cy_set_equal(nullptr, empty));
 }
 
 static void any_set_reads_back_and_is_shortened_only_between_ranges(void **state)
@@ -64,8 +64,8 @@ static void any_set_reads_back_and_is_shortened_only_between_ranges(void **state
 	struct dice dice = dice_new();
 
 	for (int i = 0; i < 2000; i++) {
-		CY_AUTO_SET cy_set *set = cy_set_new(), *again = NULL;
-		CY_AUTO_BUF struct cy_buf list = { 0 };
+		CY_AUTO_SET cy_set *set = cy_set_new(), *again = nullptr;
+		CY_AUTO_BUF struct cy_buf list = {};
 		struct cy_set_text brief;
 		char *dots;
 
@@ -75,7 +75,7 @@ static void any_set_reads_back_and_is_shortened_only_between_ranges(void **state
 			hwloc_bitmap_set_range(set, first, first + roll(&dice, n % 2 ? 2 : 70));
 		}
 		cy_buf_set(&list, set);
-		assert_int_equal(cy_parse_set(list.data, CY_MAX_CPUS, &again, NULL), 0);
+		assert_int_equal(cy_parse_set(list.data, CY_MAX_CPUS, &again, nullptr), 0);
 		assert_true(cy_set_equal(set, again));
 		brief = cy_set_text(set);
 		dots = strstr(brief.text, ",...");
@@ -96,5 +96,5 @@ int main(void)
 		cmocka_unit_test(any_set_reads_back_and_is_shortened_only_between_ranges),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -13,7 +13,7 @@
 static void a_buffer_holds_all_that_was_added_at_any_length(void **state)
 {
 	for (int width = 1; width < 300; width++) {
-		CY_AUTO_BUF struct cy_buf buf = { 0 };
+		CY_AUTO_BUF struct cy_buf buf = {};
 		char expected[1000];
 
 		assert_string_equal(cy_buf_text(&buf), "");
@@ -30,7 +30,7 @@ static void a_buffer_holds_all_that_was_added_at_any_length(void **state)
 
 static void integers_print_at_their_extremes(void **state)
 {
-	CY_AUTO_BUF struct cy_buf buf = { 0 };
+	CY_AUTO_BUF struct cy_buf buf = {};
 
 	cy_buf_int(&buf, 0);
 	cy_buf_int(&buf, INT64_MIN);
@@ -42,7 +42,7 @@ static void integers_print_at_their_extremes(void **state)
 
 static void a_buffer_that_cannot_grow_says_so_and_keeps_its_text(void **state)
 {
-	CY_AUTO_BUF struct cy_buf buf = { 0 };
+	CY_AUTO_BUF struct cy_buf buf = {};
 
 	cy_buf_puts(&buf, "kept");
 	assert_false(cy_buf_reserve(&buf, SIZE_MAX - 1));
@@ -74,14 +74,12 @@ static void only_control_characters_and_broken_utf8_are_replaced(void **state)
 
 static void an_error_of_any_bytes_and_length_is_one_line_of_utf8(void **state)
 {
-	static const char *const pieces[] = {
-		"a", "\n", "é", "核", "🙂", "\xe6", "\x80", "\xff"
-	};
+	static const char *const pieces[] = { "a", "\n", "é", "核", "🙂", "\xe6", "\x80", "\xff" };
 	struct dice dice = dice_new();
 
 	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
 	for (int i = 0; i < 2000; i++) {
-		CY_AUTO_BUF struct cy_buf text = { 0 };
+		CY_AUTO_BUF struct cy_buf text = {};
 		struct cy_error err;
 
 		for (unsigned int n = 1 + roll(&dice, 400); n; n--)
@@ -89,7 +87,7 @@ static void an_error_of_any_bytes_and_length_is_one_line_of_utf8(void **state)
 		cy_error_set(&err, EINVAL, "%s", text.data);
 		cy_error_append(&err, "%s", text.data);
 		cy_error_prefix(&err, "%s", text.data);
-		assert_in_range(mbstowcs(NULL, err.text, 0), 1, sizeof(err.text) - 1);
+		assert_in_range(mbstowcs(nullptr, err.text, 0), 1, sizeof(err.text) - 1);
 		assert_null(strchr(err.text, '\n'));
 	}
 }
@@ -104,8 +102,8 @@ static void context_goes_around_the_cause(void **state)
 	cy_error_append(&err, "; try %s", "y");
 	assert_int_equal(err.code, ENOENT);
 	assert_string_equal(err.text, "line 3: x: No such file or directory; try y");
-	assert_int_equal(cy_fail(NULL, EBUSY, "unseen"), -EBUSY);
-	assert_int_equal(cy_fail(NULL, 0, "a failure is never a success"), -EIO);
+	assert_int_equal(cy_fail(nullptr, EBUSY, "unseen"), -EBUSY);
+	assert_int_equal(cy_fail(nullptr, 0, "a failure is never a success"), -EIO);
 }
 
 static void a_long_value_does_not_push_out_the_cause(void **state)
@@ -122,9 +120,13 @@ static void log_lines_carry_a_priority_only_into_the_journal(void **state)
 {
 	CY_AUTO_CLOSE int fd = memfd_create("log", 0);
 	CY_AUTO_CLOSE int saved = dup(STDERR_FILENO);
-	CY_AUTO_BUF struct cy_buf stream = { 0 }, lines = { 0 };
+	CY_AUTO_BUF struct cy_buf stream = {}, lines = {};
 	struct stat status;
 
+	if (saved < 0) {
+		fail_msg("no descriptor for stderr");
+		return;
+	}
 	fstat(fd, &status);
 	cy_buf_printf(&stream, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 	dup2(fd, STDERR_FILENO);
@@ -141,7 +143,7 @@ static void log_lines_carry_a_priority_only_into_the_journal(void **state)
 static void a_file_is_read_up_to_its_limit_and_no_further(void **state)
 {
 	CY_AUTO_CLOSE int fd = memfd_create("file", 0);
-	CY_AUTO_BUF struct cy_buf buf = { 0 };
+	CY_AUTO_BUF struct cy_buf buf = {};
 
 	assert_int_equal(ftruncate(fd, 10000), 0);
 	cy_buf_puts(&buf, "before");
@@ -158,7 +160,8 @@ static void a_folder_gets_its_mode_even_with_a_slash_at_the_end(void **state)
 	char top[] = "/tmp/cpuyard-text.XXXXXX";
 	struct stat status;
 
-	assert_int_equal(chdir(mkdtemp(top)), 0);
+	assert_non_null(mkdtemp(top));
+	assert_int_equal(chdir(top), 0);
 	assert_int_equal(cy_make_folders("a//b//", 0700), 0);
 	assert_int_equal(cy_make_folders("a/b", 0700), 0);
 	assert_int_equal(stat("a/b", &status), 0);
@@ -181,5 +184,5 @@ int main(void)
 		cmocka_unit_test(a_folder_gets_its_mode_even_with_a_slash_at_the_end),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,5 +1,6 @@
 /* Machines from synthetic descriptions, and from XML that is made here. */
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "common/file.h"
 #include "tests/unit/machines.h"
@@ -11,14 +12,12 @@
 static const char *saved(const char *text)
 {
 	static char path[32];
-	static FILE *file;
+	static int fd = -1;
 
-	if (file)
-		fclose(file);
-	file = tmpfile();
-	assert_non_null(file);
-	assert_int_equal(cy_write_fd(fileno(file), text, strlen(text)), 0);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+	cy_closep(&fd);
+	fd = memfd_create("machine", 0);
+	assert_int_equal(cy_write_fd(fd, text, strlen(text)), 0);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	return path;
 }
 
@@ -35,7 +34,7 @@ static hwloc_topology_t sketch(const char *description)
 /* Uses up the sketch. Where `after` is given, `text` goes in behind the last line that has it. */
 static const char *exported(hwloc_topology_t topology, const char *after, const char *text)
 {
-	CY_AUTO_BUF struct cy_buf edited = { 0 };
+	CY_AUTO_BUF struct cy_buf edited = {};
 	char *xml, *cut;
 	int length;
 
@@ -51,7 +50,7 @@ static const char *exported(hwloc_topology_t topology, const char *after, const 
 
 static void assert_refused(const char *description, int code, const char *reason)
 {
-	struct cy_machine *machine = NULL;
+	struct cy_machine *machine = nullptr;
 	struct cy_error err;
 
 	assert_int_equal(cy_machine_load(description, &machine, &err), -code);
@@ -121,11 +120,11 @@ static void cpus_in_no_visible_node_get_a_stand_in(void **state)
 {
 	hwloc_topology_t topology = sketch(TWO_NODES);
 	CY_AUTO_SET cy_set *visible = set_from("1");
-	AUTO_MACHINE struct cy_machine *m = NULL;
+	AUTO_MACHINE struct cy_machine *m = nullptr;
 
 	assert_int_equal(hwloc_topology_restrict(topology, visible, HWLOC_RESTRICT_FLAG_BYNODESET),
 			 0);
-	m = machine_from(exported(topology, NULL, NULL));
+	m = machine_from(exported(topology, nullptr, nullptr));
 	assert_int_equal(m->n_nodes, 2);
 	assert_int_equal(m->nodes[1].number, CY_NO_NODE);
 	assert_set_is(m->nodes[1].cpus, "0-3");
@@ -135,10 +134,10 @@ static void cpus_in_no_visible_node_get_a_stand_in(void **state)
 static void a_node_without_memory_keeps_its_cpus(void **state)
 {
 	hwloc_topology_t topology = sketch(TWO_NODES);
-	AUTO_MACHINE struct cy_machine *m = NULL;
+	AUTO_MACHINE struct cy_machine *m = nullptr;
 
 	hwloc_get_numanode_obj_by_os_index(topology, 0)->attr->numanode.local_memory = 0;
-	m = machine_from(exported(topology, NULL, NULL));
+	m = machine_from(exported(topology, nullptr, nullptr));
 	assert_set_is(m->nodes[0].cpus, "0-3");
 	assert_set_is(m->mems, "1");
 }
@@ -171,8 +170,8 @@ static void distances_are_read_from_a_matrix_of_any_name_and_order(void **state)
 static const char *kinds_by(const char *name, const char *const *values)
 {
 	static char digits[5];
-	CY_AUTO_BUF struct cy_buf xml = { 0 };
-	AUTO_MACHINE struct cy_machine *m = NULL;
+	CY_AUTO_BUF struct cy_buf xml = {};
+	AUTO_MACHINE struct cy_machine *m = nullptr;
 
 	for (int cpu = 0; cpu < 4; cpu++)
 		cy_buf_printf(&xml,
@@ -207,13 +206,13 @@ static void favoured_cores_do_not_make_a_hybrid(void **state)
 static void a_restricted_machine_has_only_what_is_left(void **state)
 {
 	AUTO_MACHINE struct cy_machine *whole = machine_from("pack:3 numa:1 core:2 pu:2");
-	AUTO_MACHINE struct cy_machine *part = NULL;
-	AUTO_MACHINE struct cy_machine *copy = NULL;
+	AUTO_MACHINE struct cy_machine *part = nullptr;
+	AUTO_MACHINE struct cy_machine *copy = nullptr;
 	CY_AUTO_SET cy_set *cpus = set_from("9-99");
 	CY_AUTO_SET cy_set *mems = set_from("1");
 
 	whole->distances[1 * 3 + 2] = 33;
-	assert_int_equal(cy_machine_restrict(whole, cpus, mems, &part, NULL), 0);
+	assert_int_equal(cy_machine_restrict(whole, cpus, mems, &part, nullptr), 0);
 	assert_set_is(part->cpus, "9-11");
 	assert_set_is(part->mems, "1");
 	assert_set_is(part->cores[0].cpus, "9");
@@ -223,8 +222,8 @@ static void a_restricted_machine_has_only_what_is_left(void **state)
 	assert_int_equal(part->distances[1], 33);
 	assert_false(is_same_machine(whole, part));
 
-	assert_int_equal(cy_machine_restrict(whole, mems, NULL, &copy, NULL), 0);
-	assert_int_equal(cy_machine_restrict(copy, cpus, NULL, &part, NULL), -EINVAL);
+	assert_int_equal(cy_machine_restrict(whole, mems, nullptr, &copy, nullptr), 0);
+	assert_int_equal(cy_machine_restrict(copy, cpus, nullptr, &part, nullptr), -EINVAL);
 }
 
 static void a_part_of_a_machine_is_like_a_whole_one_of_its_shape(void **state)
@@ -239,11 +238,11 @@ static void a_part_of_a_machine_is_like_a_whole_one_of_its_shape(void **state)
 
 static void xml_with_a_bom_and_any_line_ends_reads_like_the_original(void **state)
 {
-	const char *path = exported(sketch(TWO_NODES), NULL, NULL);
+	const char *path = exported(sketch(TWO_NODES), nullptr, nullptr);
 	AUTO_MACHINE struct cy_machine *clean = machine_from(path);
-	AUTO_MACHINE struct cy_machine *other = NULL;
-	CY_AUTO_BUF struct cy_buf xml = { 0 };
-	CY_AUTO_BUF struct cy_buf retyped = { 0 };
+	AUTO_MACHINE struct cy_machine *other = nullptr;
+	CY_AUTO_BUF struct cy_buf xml = {};
+	CY_AUTO_BUF struct cy_buf retyped = {};
 
 	assert_int_equal(cy_read_file(AT_FDCWD, path, SIZE_MAX, &xml), 0);
 	cy_buf_puts(&retyped, "\xef\xbb\xbf\r\n");
@@ -282,12 +281,12 @@ static void a_described_device_is_found_by_name_or_address(void **state)
 	CY_AUTO_SET cy_set *nodes = cy_set_new();
 
 	for (size_t i = 0; i < CY_COUNT(names); i++) {
-		assert_int_equal(cy_device_nodes(path, names[i], nodes, NULL), 0);
+		assert_int_equal(cy_device_nodes(path, names[i], nodes, nullptr), 0);
 		assert_set_is(nodes, "1");
 	}
-	assert_int_equal(cy_device_nodes(path, "eth0", nodes, NULL), -ENOENT);
-	assert_int_equal(cy_device_nodes(path, "8a:00.2", nodes, NULL), -ENOENT);
-	assert_int_equal(cy_device_nodes(TWO_NODES, "eth7", nodes, NULL), -ENOENT);
+	assert_int_equal(cy_device_nodes(path, "eth0", nodes, nullptr), -ENOENT);
+	assert_int_equal(cy_device_nodes(path, "8a:00.2", nodes, nullptr), -ENOENT);
+	assert_int_equal(cy_device_nodes(TWO_NODES, "eth7", nodes, nullptr), -ENOENT);
 }
 
 int main(void)
@@ -312,5 +311,5 @@ int main(void)
 		cmocka_unit_test(a_described_device_is_found_by_name_or_address),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -12,7 +12,7 @@
 
 static struct cy_machine *discovered(void)
 {
-	struct cy_machine *machine = NULL;
+	struct cy_machine *machine = nullptr;
 	struct cy_error err;
 
 	if (cy_machine_discover(&machine, &err) < 0)
@@ -23,8 +23,8 @@ static struct cy_machine *discovered(void)
 static void assert_as_in_sysfs(const struct cy_machine *machine, const cy_set *cpus,
 			       const char *path)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
-	CY_AUTO_SET cy_set *listed = NULL;
+	CY_AUTO_BUF struct cy_buf text = {};
+	CY_AUTO_SET cy_set *listed = nullptr;
 
 	assert_int_equal(cy_read_file(AT_FDCWD, path, SIZE_MAX, &text), 0);
 	listed = set_from(cy_buf_text(&text));
@@ -54,7 +54,7 @@ static void assert_true_to_the_kernel(const struct cy_machine *m)
 static void the_machine_is_the_kernels_whatever_our_affinity(void **state)
 {
 	AUTO_MACHINE struct cy_machine *whole = discovered();
-	AUTO_MACHINE struct cy_machine *from_one_cpu = NULL;
+	AUTO_MACHINE struct cy_machine *from_one_cpu = nullptr;
 	cpu_set_t all, one, after;
 
 	assert_true_to_the_kernel(whole);
@@ -85,10 +85,10 @@ static void switch_cpus(const cy_set *cpus, const char *online)
 static void discovery_follows_cpus_off_and_on_again(void **state)
 {
 	const char *list = getenv("CPUYARD_HOTPLUG_CPUS");
-	AUTO_MACHINE struct cy_machine *before = NULL;
-	AUTO_MACHINE struct cy_machine *without = NULL;
-	AUTO_MACHINE struct cy_machine *after = NULL;
-	CY_AUTO_SET cy_set *cpus = NULL;
+	AUTO_MACHINE struct cy_machine *before = nullptr;
+	AUTO_MACHINE struct cy_machine *without = nullptr;
+	AUTO_MACHINE struct cy_machine *after = nullptr;
+	CY_AUTO_SET cy_set *cpus = nullptr;
 
 	if (!list) {
 		print_message("takes CPUs offline, so only the guest sets CPUYARD_HOTPLUG_CPUS\n");
@@ -114,12 +114,12 @@ static void every_interface_disk_and_pci_device_is_near_some_node(void **state)
 	glob_t found;
 
 	assert_int_equal(glob("/sys/{class/net,class/block,bus/pci/devices}/*/uevent", GLOB_BRACE,
-			      NULL, &found),
+			      nullptr, &found),
 			 0);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		*strrchr(found.gl_pathv[i], '/') = '\0';
-		assert_int_equal(cy_device_nodes(NULL, basename(found.gl_pathv[i]), nodes, NULL),
-				 0);
+		assert_int_equal(
+			cy_device_nodes(nullptr, basename(found.gl_pathv[i]), nodes, nullptr), 0);
 		assert_false(hwloc_bitmap_iszero(nodes));
 	}
 	globfree(&found);
@@ -131,14 +131,15 @@ static void a_device_name_is_never_a_path(void **state)
 	CY_AUTO_SET cy_set *nodes = cy_set_new();
 
 	for (size_t i = 0; i < CY_COUNT(names); i++)
-		assert_int_equal(cy_device_nodes(NULL, names[i], nodes, NULL), -ENOENT);
+		assert_int_equal(cy_device_nodes(nullptr, names[i], nodes, nullptr), -ENOENT);
 }
 
 /* In a mount namespace of our own, a /sys that is made up: folders, links and node numbers. */
 static bool pretend_sysfs(const char *const (*entries)[2], size_t count)
 {
-	if (unshare(CLONE_NEWNS) < 0 || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) < 0 ||
-	    mount("tmpfs", "/sys", "tmpfs", 0, NULL) < 0)
+	if (unshare(CLONE_NEWNS) < 0 ||
+	    mount("none", "/", "none", MS_REC | MS_PRIVATE, nullptr) < 0 ||
+	    mount("tmpfs", "/sys", "tmpfs", 0, nullptr) < 0)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		const char *path = entries[i][0], *content = entries[i][1];
@@ -183,7 +184,7 @@ static void a_stacked_device_lies_where_its_members_do(void **state)
 		{ "eth0", "1" }, { "bond0", "1-2" }, { "nvme0n1", "2" },
 		{ "dm-0", "2" }, { "c:0.0", "0-3" },
 	};
-	CY_AUTO_SET cy_set *nodes = NULL;
+	CY_AUTO_SET cy_set *nodes = nullptr;
 
 	if (!pretend_sysfs(sysfs, CY_COUNT(sysfs))) {
 		print_message("needs the right to mount\n");
@@ -191,7 +192,7 @@ static void a_stacked_device_lies_where_its_members_do(void **state)
 	}
 	nodes = cy_set_new();
 	for (size_t i = 0; i < CY_COUNT(wanted); i++) {
-		assert_int_equal(cy_device_nodes(NULL, wanted[i][0], nodes, NULL), 0);
+		assert_int_equal(cy_device_nodes(nullptr, wanted[i][0], nodes, nullptr), 0);
 		assert_set_is(nodes, wanted[i][1]);
 	}
 	assert_int_equal(umount("/sys"), 0);
@@ -199,25 +200,25 @@ static void a_stacked_device_lies_where_its_members_do(void **state)
 
 static void pages_move_to_the_node_that_is_named(void **state)
 {
-	AUTO_MACHINE struct cy_machine *machine = NULL;
-	CY_AUTO_SET cy_set *to = NULL;
+	AUTO_MACHINE struct cy_machine *machine = nullptr;
+	CY_AUTO_SET cy_set *to = nullptr;
 	char *page;
 
 	if (access("/sys/devices/system/node/node1", F_OK) < 0 ||
-	    get_mempolicy(NULL, NULL, 0, NULL, 0) < 0) {
+	    get_mempolicy(nullptr, nullptr, 0, nullptr, 0) < 0) {
 		print_message("needs two NUMA nodes, and the right to ask where a page is\n");
 		skip();
 	}
 	machine = discovered();
 	to = cy_set_new();
-	page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	*page = 1;
 	cy_set_for_each(node, machine->mems) {
 		int where = -1;
 
 		hwloc_bitmap_only(to, node);
 		assert_true(cy_migrate_pages(getpid(), to) >= 0);
-		assert_int_equal(get_mempolicy(&where, NULL, 0, page, MPOL_F_NODE | MPOL_F_ADDR),
+		assert_int_equal(get_mempolicy(&where, nullptr, 0, page, MPOL_F_NODE | MPOL_F_ADDR),
 				 0);
 		assert_int_equal(where, node);
 	}
@@ -236,5 +237,5 @@ int main(void)
 		cmocka_unit_test(a_stacked_device_lies_where_its_members_do),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

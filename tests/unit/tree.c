@@ -41,9 +41,9 @@ static void assert_holds(const struct cy_tree *tree, const struct member *member
 
 static void any_history_leaves_the_members_in_order(void **state)
 {
-	struct member members[60] = { 0 };
+	struct member members[60] = {};
 	struct dice dice = dice_new();
-	struct cy_tree tree = { 0 };
+	struct cy_tree tree = {};
 
 	for (size_t i = 0; i < CY_COUNT(members); i++)
 		members[i].key = (int)i;
@@ -75,7 +75,7 @@ static void members_added_in_order_of_address_make_a_shallow_tree(void **state)
 
 	for (size_t stride = sizeof(struct member); stride <= 4096; stride += stride / 32 * 16) {
 		CY_AUTO_FREE char *memory = calloc(MEMBERS, stride);
-		struct cy_tree tree = { 0 };
+		struct cy_tree tree = {};
 		size_t total = 0;
 
 		for (int i = 0; i < MEMBERS; i++) {
@@ -97,5 +97,5 @@ int main(void)
 		cmocka_unit_test(members_added_in_order_of_address_make_a_shallow_tree),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

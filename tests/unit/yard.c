@@ -48,9 +48,9 @@ struct cy_plan *yard_begin(struct yard *yard)
 
 int yard_decide(struct yard *yard, const char *id, const char *text)
 {
-	CY_AUTO(cy_ask_clear) struct cy_ask ask = { 0 };
+	CY_AUTO(cy_ask_clear) struct cy_ask ask = {};
 	int r = cy_ask_parse(&ask, text, strlen(text), &yard->error);
-	const char *const aliases[] = { ask.values.owner, NULL };
+	const char *const aliases[] = { ask.values.owner, nullptr };
 
 	return MIN(r, 0)
 		       ?: cy_decide_place(yard->plan, &(struct cy_placing){ id, &ask, aliases },
@@ -67,7 +67,7 @@ static void describe_plan(const struct cy_plan *plan, struct cy_buf *text)
 
 static void print_plan(const struct cy_plan *plan)
 {
-	CY_AUTO_BUF struct cy_buf text = { 0 };
+	CY_AUTO_BUF struct cy_buf text = {};
 
 	describe_plan(plan, &text);
 	fprintf(stderr, "%s\n", cy_buf_text(&text));
@@ -134,7 +134,7 @@ int yard_exit(struct yard *yard, const char *id)
 
 int yard_configure(struct yard *yard, const char *settings)
 {
-	CY_AUTO_CONFIG struct cy_config config = { 0 };
+	CY_AUTO_CONFIG struct cy_config config = {};
 	struct cy_plan *plan = yard_begin(yard);
 	int r = cy_config_parse(&config, settings, strlen(settings), &yard->error);
 

@@ -13,12 +13,12 @@ struct yard {
 	struct cy_plan *plan;
 	struct cy_error error;
 	cy_usec now;
-	struct cy_buf *events; /* gets a line for each change that is committed; or NULL */
+	struct cy_buf *events; /* gets a line for each change that is committed; or nullptr */
 };
 
 #define AUTO_YARD CY_AUTO(yard_clear)
 
-/* The settings are the text of `config`; NULL leaves only the root queue. */
+/* The settings are the text of `config`; nullptr leaves only the root queue. */
 struct yard yard_new(const char *machine, const char *settings);
 /* The same, and it takes the machine. */
 struct yard yard_on(struct cy_machine *machine, const char *settings);
@@ -31,11 +31,11 @@ int yard_decide(struct yard *yard, const char *id, const char *text);
 int yard_conclude(struct yard *yard, int result);
 
 /* Each is one whole request. */
-int yard_place(struct yard *yard, const char *id, const char *format, ...) CY_PRINTF(3, 4);
+CY_PRINTF(3, 4) int yard_place(struct yard *yard, const char *id, const char *format, ...);
 int yard_release(struct yard *yard, const char *id);
 int yard_exit(struct yard *yard, const char *id);
 int yard_configure(struct yard *yard, const char *settings);
-/* A path of NULL stands for the node. */
+/* A path of nullptr stands for the node. */
 int yard_set(struct yard *yard, const char *path, const char *key, const char *value);
 void yard_pass(struct yard *yard, cy_usec time);
 
