@@ -151,7 +151,8 @@ static double percent_spread(const struct shape *shape, enum mix mix, enum colum
 		context = product;
 	} else if (column == LEARNT) {
 		rule = choose_as_learnt;
-		context = weights = learn(shape, mix, choose_as_cpuyard, product);
+		weights = learn(shape, mix, choose_as_cpuyard, product);
+		context = weights;
 	}
 	history_start(&history, shape, mix, JUDGING);
 	for (int64_t i = 0; i < grants; i++)
